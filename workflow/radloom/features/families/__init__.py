@@ -1,0 +1,1 @@
+"""One module per feature family. Any module here that defines `FAMILY` is found by name."""

@@ -1,0 +1,90 @@
+"""Magnitudes of a bank of Gabor filters.
+
+Scale s has frequency f = max_frequency / √2^(s-1) and σ = 1/f. Orientation o has θ = (o - 1)π/n.
+g(x, y) = exp(-(x² + y²) / 2σ²) · exp(2πi f (x cos θ + y sin θ)) / 2πσ², with x the column.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from radloom.base import Array, Section
+from radloom.features.family import Family, View, select
+from radloom.features.filterbank import FilterBank, lattice
+from radloom.features.statistics import subband_columns, subband_statistics
+
+ENOUGH_POINTS = 4096
+LONGEST_WAVELENGTH = 256
+
+
+class GaborOptions(Section):
+    scales: int = Field(5, ge=1, le=12, description="Scales, half an octave apart")
+    orientations: int = Field(8, ge=1, le=32, description="Orientations over 180 degrees")
+    max_frequency: float = Field(0.25, gt=0, le=0.5, description="The finest scale, in cycles per pixel")
+    stride: Literal["auto", 1] = Field(
+        "auto", description="`auto` samples each smooth sub-band on a lattice; 1 takes every pixel"
+    )
+
+    def wavelength(self, scale: int) -> float:
+        return float(2 ** ((scale - 1) / 2) / self.max_frequency)
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> "GaborOptions":
+        if self.wavelength(self.scales) > LONGEST_WAVELENGTH:
+            raise ValueError(f"the coarsest wavelength passes {LONGEST_WAVELENGTH} pixels; use fewer scales")
+        return self
+
+
+def subbands(view: View, options: GaborOptions) -> Iterator[tuple[int, int, Iterator[Array]]]:
+    """Scale, stride and each orientation's magnitudes over the region's box, coarsest scale first."""
+    bank = FilterBank(view.image, view.box)
+    for scale in range(options.scales, 0, -1):
+        sigma = options.wavelength(scale)
+        stride = _stride(view, sigma) if options.stride == "auto" else 1
+        yield scale, stride, bank.magnitudes(1 / sigma, sigma, options.orientations, stride)
+
+
+def _stride(view: View, sigma: float) -> int:
+    stride = 1 << int(math.log2(sigma / 2))
+    while stride > 1:
+        points = lattice(view.box, stride)
+        held = view.image[points].size if view.mask is None else np.count_nonzero(view.mask[points])
+        if held >= ENOUGH_POINTS:
+            break
+        stride //= 2
+    return stride
+
+
+def compute(view: View, options: GaborOptions) -> dict[str, float]:
+    features = {}
+    for scale, stride, bands in subbands(view, options):
+        inside = None if view.mask is None else view.mask[lattice(view.box, stride)]
+        for orientation, band in enumerate(bands, 1):
+            features |= subband_statistics(f"gabor_s{scale}_o{orientation}", select(band, inside))
+    return features
+
+
+def columns(options: GaborOptions) -> dict[str, str]:
+    described = {}
+    for scale in range(1, options.scales + 1):
+        for orientation in range(options.orientations):
+            described |= subband_columns(
+                f"gabor_s{scale}_o{orientation + 1}",
+                f"the Gabor magnitude at a wavelength of {options.wavelength(scale):.3g} pixels "
+                f"and {180 * orientation / options.orientations:g} degrees",
+            )
+    return described
+
+
+def method(options: GaborOptions) -> str:
+    return (
+        f"the mean, variance and entropy of Gabor magnitudes at {options.scales} scales (wavelengths of "
+        f"{options.wavelength(1):.3g} to {options.wavelength(options.scales):.3g} pixels) "
+        f"and {options.orientations} orientations"
+    )
+
+
+FAMILY = Family(GaborOptions, compute, columns, method)

@@ -1,0 +1,56 @@
+"""The mask's size and form, in pixels of the working image."""
+
+import math
+
+import numpy as np
+import skimage
+
+from radloom.base import Array
+from radloom.features.family import Family, NoOptions, View
+
+HU_FLOOR = 1e-12  # far below any real asymmetry, and above rounding error
+
+COLUMNS = {
+    "shape_area": "Pixels in the mask",
+    "shape_perimeter": "Length of the outline, as a polygon smoothed over three vertices",
+    "shape_sphericity": "2√(π area) / perimeter: 1 for a disc",
+    "shape_nmi": "Root of the summed squared distances to the centroid, over the area",
+    **{f"shape_hu_{n}": f"Hu's moment invariant {n}, as sign(h) log2(1 + |h| / 1e-12)" for n in range(1, 8)},
+    "shape_eccentricity": "Eccentricity of the ellipse with the same second moments: 0 for a disc",
+    "shape_solidity": "Area over the area of the convex hull",
+}
+
+
+def _perimeter(mask: Array) -> float:
+    """Smoothing removes the pixel staircase, which would lengthen slanted edges by up to 8%."""
+    length = 0.0
+    for outline in skimage.measure.find_contours(np.pad(mask, 1), 0.5):
+        steps = np.diff(outline, axis=0)
+        smooth = (np.roll(steps, 1, axis=0) + steps + np.roll(steps, -1, axis=0)) / 3
+        length += float(np.linalg.norm(smooth, axis=1).sum())
+    return length
+
+
+def compute(view: View, _: NoOptions) -> dict[str, float]:
+    assert view.inside is not None
+    (region,) = skimage.measure.regionprops(view.inside.astype(np.uint8))
+    area, perimeter, central = region.area, _perimeter(view.inside), region.moments_central
+    values = (
+        area,
+        perimeter,
+        2 * math.sqrt(math.pi * area) / perimeter,
+        math.sqrt(central[2, 0] + central[0, 2]) / area,
+        *np.sign(region.moments_hu) * np.log2(1 + np.abs(region.moments_hu) / HU_FLOOR),
+        region.eccentricity,
+        region.solidity,
+    )
+    return dict(zip(COLUMNS, map(float, values), strict=True))
+
+
+FAMILY = Family(
+    NoOptions,
+    compute,
+    lambda _: COLUMNS,
+    lambda _: "the mask's area, perimeter, sphericity, moment invariants, eccentricity and solidity",
+    needs_mask=True,
+)

@@ -1,0 +1,85 @@
+"""What a feature family is, and what it is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeAlias, TypeVar, cast
+
+import numpy as np
+
+from radloom.base import Array, Section
+from radloom.errors import BadImage
+
+Options = TypeVar("Options", bound=Section)
+Shared = TypeVar("Shared")
+Box: TypeAlias = tuple[slice, slice]
+
+
+class RegionTooSmall(BadImage):
+    def __init__(self, family: str, need: str) -> None:
+        super().__init__(f"the region is too small for the {family} family, which needs {need}")
+
+
+class NoOptions(Section):
+    """For a family with nothing to set."""
+
+
+@dataclass
+class View:
+    """One working image (float32, 0 to 255) and its region: the mask, or else every pixel."""
+
+    image: Array
+    mask: Array | None
+    options: Mapping[str, Section]  # of the families that are switched on
+    _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
+
+    @cached_property
+    def box(self) -> Box:
+        """The region's bounding box."""
+        if self.mask is None:
+            return slice(0, self.image.shape[0]), slice(0, self.image.shape[1])
+        return bounding_box(self.mask)
+
+    @cached_property
+    def inside(self) -> Array | None:
+        """The mask within its bounding box."""
+        return None if self.mask is None else self.mask[self.box]
+
+    @cached_property
+    def values(self) -> Array:
+        return select(self.image[self.box], self.inside)
+
+    def around(self, margin: int, align: int = 1) -> Box:
+        """The bounding box with a margin, starting at a multiple of `align`."""
+        rows, columns = (
+            slice(max(side.start - margin, 0) // align * align, min(side.stop + margin, size))
+            for side, size in zip(self.box, self.image.shape, strict=True)
+        )
+        return rows, columns
+
+    def shared(self, make: Callable[["View"], Shared]) -> Shared:
+        """Compute something that several families need, once."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return cast(Shared, self._shared[make])
+
+
+@dataclass(frozen=True)
+class Family(Generic[Options]):
+    options: type[Options]
+    compute: Callable[[View, Options], dict[str, float]]
+    columns: Callable[[Options], dict[str, str]]  # name and description, in the table's order
+    method: Callable[[Options], str]  # a noun phrase for the methods paragraph
+    reference: str = ""
+    default: bool = True
+    needs_mask: bool = False
+
+
+def bounding_box(mask: Array) -> Box:
+    rows = np.flatnonzero(mask.any(axis=1))
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
+    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+
+
+def select(values: Array, mask: Array | None) -> Array:
+    return values.ravel() if mask is None else values[mask]

@@ -1,0 +1,83 @@
+"""Statistics that several families share."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from radloom.base import Array
+
+FLAT = 0.001  # values that span less than this, on the 0 to 255 scale, count as constant
+CACHED = 1 << 16  # this many values and their temporaries stay in the processor's cache
+
+SUBBAND = {
+    "mean": "Mean",
+    "variance": "Variance",
+    "entropy": "Entropy, in bits over 256 equal bins,",
+}
+
+
+def chunks(values: Array) -> Iterator[Array]:
+    return (values[start : start + CACHED] for start in range(0, len(values), CACHED))
+
+
+def to_levels(values: Array, levels: int) -> Array:
+    """Grey levels counted from 0. At most 256."""
+    scaled = values * np.float32(levels / 256)
+    return np.clip(scaled, 0, levels - 1, out=scaled).astype(np.uint8)
+
+
+def count_bytes(codes: Array) -> Array:
+    """Like `np.bincount`, which would first widen every byte to 64 bits."""
+    # Read as four channels, so that runs of one value do not queue on a single counter.
+    whole = len(codes) // 4
+    counts = np.bincount(codes[4 * whole :], minlength=256)
+    channels = Image.frombuffer("RGBA", (whole, 1), codes.data, "raw", "RGBA", 0, 1).histogram()
+    return counts + np.array(channels, np.intp).reshape(4, 256).sum(axis=0)  # type: ignore[no-any-return]
+
+
+def histogram(codes: Array) -> Array:
+    """Counts of each value in a flat uint8 array."""
+    return count_bytes(codes) if len(codes) >= CACHED else np.bincount(codes, minlength=256)
+
+
+def entropy(shares: Array) -> Array:
+    """Entropy in bits along the last axis."""
+    return np.asarray(0.0 - np.vecdot(shares, np.log2(np.maximum(shares, 1e-300))))
+
+
+def moments(values: Array, flat: float = FLAT) -> tuple[float, float, float, float]:
+    """Mean, variance, skewness and excess kurtosis."""
+    mean = float(values.mean(dtype=np.float64))
+    sums = np.zeros(3)
+    for chunk in chunks(values):
+        centred = chunk.astype(np.float64)
+        centred -= mean
+        squared = centred * centred
+        sums += (centred @ centred, squared @ centred, squared @ squared)
+    second, third, fourth = (sums / len(values)).tolist()
+    if values.max() - values.min() < flat:
+        return mean, second, 0.0, 0.0
+    return mean, second, third / second**1.5, fourth / second**2 - 3
+
+
+def subband_statistics(name: str, values: Array) -> dict[str, float]:
+    """Mean, variance and entropy of a sub-band's flat float32 values."""
+    size = len(values)
+    low, high = float(values.min()), float(values.max())
+    mean = float(values.sum()) / size
+    bin_width = np.float32(max(high - low, FLAT) / 256)
+    codes = np.empty(size, np.uint8)
+    squares = 0.0
+    for chunk, out in zip(chunks(values), chunks(codes), strict=True):
+        scratch = chunk - np.float32(mean)
+        squares += float(scratch @ scratch)
+        np.subtract(chunk, np.float32(low), out=scratch)
+        scratch /= bin_width
+        out[:] = scratch.clip(0, 255, out=scratch)
+    bits = float(entropy(histogram(codes) / size)) if high - low >= FLAT else 0.0
+    return {f"{name}_mean": mean, f"{name}_variance": squares / size, f"{name}_entropy": bits}
+
+
+def subband_columns(name: str, subject: str) -> dict[str, str]:
+    return {f"{name}_{statistic}": f"{text} of {subject}" for statistic, text in SUBBAND.items()}

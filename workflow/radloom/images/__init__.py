@@ -1,0 +1,1 @@
+"""Files become pictures (`readers`), and pictures become working images (`preprocess`)."""

@@ -1,0 +1,98 @@
+"""Steps that change values: to grey, onto the 0 to 255 scale, enhancement and equalisation."""
+
+import math
+
+import numpy as np
+import scipy
+
+from radloom.base import Array
+from radloom.images.picture import Picture
+from radloom.images.settings import Enhancement
+
+LUMINANCE = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601, as JPEG and DICOM use
+CHANNELS = {"red": 0, "green": 1, "blue": 2}
+TAIL = 0.001
+# Scaled values are rounded to this many steps per grey level. Otherwise float error would move
+# pixels across level boundaries, and a picture's features would depend on its file type.
+STEPS = 4096
+CHUNK = 1 << 15
+
+
+def to_grey(pixels: Array, channel: str | int | None) -> tuple[Array, bool]:
+    """The grey pixels, and whether they came from true colour."""
+    if pixels.ndim == 3:
+        return pixels, False
+    if np.array_equal(pixels[..., 0], pixels[..., 1]) and np.array_equal(pixels[..., 1], pixels[..., 2]):
+        return pixels[..., 0], False
+    if channel is None:
+        return pixels @ LUMINANCE, True
+    return pixels[..., CHANNELS[channel] if isinstance(channel, str) else channel], True
+
+
+def scale(grey: Array, picture: Picture, padding: Array | None, mode: str | tuple[float, float]) -> Array:
+    """Float32, with the chosen range at 0 to 255 and brighter always higher."""
+    flat = grey.ravel()
+    if isinstance(mode, tuple):
+        low, high = mode
+    elif mode == "nominal":
+        low, high = picture.nominal or (0, 1 if flat.dtype.kind == "f" and flat.max() <= 1 else 255)
+    else:
+        low, high = _robust_range(flat if padding is None or padding.all() else grey[~padding])
+    scaled = np.zeros(grey.shape, np.float32)
+    if low == high:
+        return scaled
+    if picture.inverted:
+        low, high = high, low
+    out = scaled.ravel()
+    for start in range(0, len(flat), CHUNK):
+        part = flat[start : start + CHUNK].astype(np.float64)
+        part -= low
+        part *= 255 * STEPS / (high - low)
+        out[start : start + CHUNK] = np.rint(part, out=part)
+    scaled /= STEPS
+    if padding is not None:
+        scaled[padding] = 0
+    return scaled.clip(0, 255, out=scaled) if isinstance(mode, tuple) else scaled
+
+
+def _robust_range(values: Array) -> tuple[float, float]:
+    """`np.percentile(values, [0.1, 99.9])`, sorting only what lies beyond a sample's tails."""
+    position = TAIL * (len(values) - 1)
+    needed = min(int(position) + 2, len(values))
+    sample = np.sort(values[:: 1 + len(values) // 4096 | 1])
+    limits = []
+    for direction, beyond in ((1, np.less), (-1, np.greater)):
+        bound = sample[::direction][len(sample) // 100]
+        tail = values[beyond(values, bound)]
+        if len(tail) < needed:
+            ties = min(int(np.count_nonzero(values == bound)), needed)
+            tail = np.append(tail, [bound] * ties) if len(tail) + ties >= needed else values
+        limits.append(float(np.interp(position, np.arange(needed), np.sort(tail)[::direction][:needed])))
+    return (limits[0], limits[1]) if limits[0] < limits[1] else (float(values.min()), float(values.max()))
+
+
+def enhance(plane: Array, settings: Enhancement) -> Array:
+    """The even Gabor response averaged over orientations, which peaks on round bright masses."""
+    sigma = settings.width * settings.wavelength
+    # The pooled filter is even along both axes, so on the mirrored image it is a product of DCTs.
+    down, across = (np.arange(size) / (2 * size) for size in plane.shape)
+
+    def even_gaussian(frequencies: Array, centre: float) -> Array:
+        pair = np.exp(-2 * (math.pi * sigma * (frequencies - np.array([[centre], [-centre]]))) ** 2)
+        return np.asarray(pair.mean(axis=0), np.float32)
+
+    angles = np.arange(settings.orientations) * math.pi / settings.orientations
+    rows = np.array([even_gaussian(down, centre) for centre in np.sin(angles) / settings.wavelength])
+    columns = np.array([even_gaussian(across, centre) for centre in np.cos(angles) / settings.wavelength])
+    response = scipy.fft.idctn(scipy.fft.dctn(plane) * (rows.T @ columns / settings.orientations))
+    response = np.maximum(response, 0) * (plane > 0)
+    peak = float(response.max())
+    return np.asarray(response * (255 / peak) if peak > 1e-3 else response * 0, np.float32)
+
+
+def equalize(image: Array) -> Array:
+    """Map through the cumulative histogram of 256 levels, counted from above black."""
+    levels = image.clip(0, 255).astype(np.uint8)
+    cumulative = np.bincount(levels.ravel(), minlength=256).cumsum()
+    above_black = cumulative - cumulative[0]
+    return np.asarray((255 * above_black / max(above_black[-1], 1)).astype(np.float32)[levels])

@@ -1,0 +1,33 @@
+"""NumPy arrays: (rows, columns), (rows, columns, 3 or 4) for colour, or (slices, rows, columns)."""
+
+import io
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.errors import BadImage
+from radloom.images.picture import Picture, check_length, check_size, from_samples
+
+
+def _layout(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape as (slices, rows, columns, channels)."""
+    if len(shape) == 2:
+        shape = (1, *shape, 1)
+    elif len(shape) == 3:
+        shape = (1, *shape) if shape[2] in (1, 3, 4) else (*shape, 1)
+    elif len(shape) != 4:
+        raise BadImage(f"an array of shape {shape} is neither an image nor a volume")
+    check_size(shape[1], shape[2], shape[0])
+    return shape
+
+
+def from_array(array: Array) -> Picture:
+    return from_samples(array.reshape(_layout(array.shape)), "NumPy")
+
+
+def read(data: bytes) -> Picture:
+    file = io.BytesIO(data)
+    old = np.lib.format.read_magic(file) == (1, 0)
+    shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(file)
+    check_length(_layout(shape), dtype.itemsize, len(data))
+    return from_array(np.load(io.BytesIO(data), allow_pickle=False))
