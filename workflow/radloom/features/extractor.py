@@ -60,7 +60,9 @@ class Extractor:
         ]
         for name in names:
             if FAMILIES[name].needs_mask and not masked:
-                raise RadloomError(f"The {name} family needs masks. Give masks, or drop it from the families.")
+                raise RadloomError(
+                    f"The {name} family needs masks. Give masks, or drop it from the families."
+                )
         self.options: dict[str, Section] = {
             name: getattr(settings, name, None) or FAMILIES[name].options() for name in names
         }

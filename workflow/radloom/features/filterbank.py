@@ -21,7 +21,9 @@ WORTH_REDOING = 1.3  # a transform with this much more area than a scale needs i
 
 def lattice(box: Box, stride: int) -> Box:
     """The rows and columns stride//2, stride//2 + stride, ... of the image that fall in the box."""
-    rows, columns = (slice(side.start + (stride // 2 - side.start) % stride, side.stop, stride) for side in box)
+    rows, columns = (
+        slice(side.start + (stride // 2 - side.start) % stride, side.stop, stride) for side in box
+    )
     return rows, columns
 
 

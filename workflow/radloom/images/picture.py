@@ -33,7 +33,9 @@ def check_size(rows: int, columns: int, slices: int = 1) -> None:
     if rows * columns > MOST_PIXELS:
         raise BadImage(f"its header claims {columns:,} x {rows:,} pixels, over the limit of 200 megapixels")
     if rows * columns * slices > MOST_VOXELS:
-        raise BadImage(f"its header claims {rows * columns * slices:,} voxels, over the limit of 2 gigavoxels")
+        raise BadImage(
+            f"its header claims {rows * columns * slices:,} voxels, over the limit of 2 gigavoxels"
+        )
     if rows * columns * slices <= 0:
         raise BadImage("it has no pixels")
 
@@ -58,7 +60,9 @@ def from_samples(samples: Array, format: str, bits: int | None = None) -> Pictur
         pixels=samples[..., :3] if channels >= 3 else samples[..., 0],
         format=format,
         bits=bits,
-        nominal=stored_range(bits, samples.dtype.kind == "i") if samples.dtype.kind != "f" and bits <= 16 else None,
+        nominal=stored_range(bits, samples.dtype.kind == "i")
+        if samples.dtype.kind != "f" and bits <= 16
+        else None,
         alpha=samples[..., -1] if channels in (2, 4) else None,
     )
 

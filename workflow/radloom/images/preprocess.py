@@ -20,6 +20,7 @@ class Working:
     image: Array  # float32; (rows, columns), or (slices, rows, columns)
     mask: Array | None
     facts: Record  # about the file, and what was done to it
+    thumbnail: bytes  # by which copies are recognised
 
 
 def preprocess(
@@ -45,6 +46,7 @@ def preprocess(
             if not mask.any():
                 raise BadImage("its mask vanishes when resized; raise preprocess.size")
         watch("resized", image, mask)
+    small = _thumbnail(image[len(image) // 2])
 
     flipped = settings.flip and _right_is_brighter(image)
     if flipped:
@@ -70,7 +72,7 @@ def preprocess(
         "blank": bool(grey.min() == grey.max()),
         "flipped": flipped,
     }
-    return Working(_packed(image), None if mask is None else _packed(mask), facts)
+    return Working(_packed(image), None if mask is None else _packed(mask), facts, small)
 
 
 def resize(plane: Array, shape: tuple[int, int]) -> Array:
@@ -78,11 +80,11 @@ def resize(plane: Array, shape: tuple[int, int]) -> Array:
     return np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR))
 
 
-def thumbnail(stack: Array) -> Array:
-    """The middle slice as a small square of bytes, by which copies are recognised."""
-    middle = Image.fromarray(stack[len(stack) // 2])
-    small = np.asarray(middle.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=4))
-    return np.asarray(np.rint((small - small.min()) * (255 / max(np.ptp(small), 1e-3))), np.uint8)
+def _thumbnail(plane: Array) -> bytes:
+    shrunk = Image.fromarray(plane).resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=4)
+    small = np.asarray(shrunk)
+    stretch = 255 / np.ptp(small) if np.ptp(small) > 1e-3 else 0
+    return bytes(np.rint((small - small.min()) * stretch).astype(np.uint8).tobytes())
 
 
 def _slices(total: int, mask: Array | None, choice: str) -> slice:

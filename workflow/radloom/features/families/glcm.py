@@ -59,7 +59,9 @@ def cooccurrence(view: View, levels: int, offsets: list[tuple[int, int]]) -> Arr
     grey = to_levels(view.image[view.box], levels)
     base = levels + 1
     framed = np.full(np.add(grey.shape, 2 * border), levels, np.uint16 if levels < 256 else np.uint32)
-    np.copyto(framed[border:-border, border:-border], grey, where=True if view.inside is None else view.inside)
+    np.copyto(
+        framed[border:-border, border:-border], grey, where=True if view.inside is None else view.inside
+    )
     flat, first = framed.ravel(), border * framed.shape[1] + border
     shifts = [row * framed.shape[1] + column for row, column in offsets]
 
@@ -142,7 +144,9 @@ def compute(view: View, options: GlcmOptions) -> dict[str, float]:
             raise RegionTooSmall("glcm", f"a pair of pixels {distance} apart at every angle")
         by_angle = describe(counts / pairs)
         averages = np.mean(list(by_angle.values()), axis=1).tolist()
-        features |= {f"glcm_d{distance}_{name}": value for name, value in zip(by_angle, averages, strict=True)}
+        features |= {
+            f"glcm_d{distance}_{name}": value for name, value in zip(by_angle, averages, strict=True)
+        }
     return features
 
 

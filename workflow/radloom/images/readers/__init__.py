@@ -2,6 +2,7 @@
 
 import importlib
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -41,6 +42,13 @@ def decode(data: bytes) -> Picture:
     except Exception as error:  # the bytes are in memory, so whatever a decoder raises is about them
         raise BadImage(f"it is damaged or truncated ({' '.join(str(error).split())[:200]})") from error
     return checked(picture)
+
+
+def decode_masks(contents: Iterable[bytes]) -> list[Picture]:
+    try:
+        return [decode(data) for data in contents]
+    except BadImage as error:
+        raise BadImage(f"its mask cannot be read: {error}") from error
 
 
 def checked(picture: Picture) -> Picture:

@@ -37,7 +37,9 @@ def read(data: bytes) -> Picture:
     if dataset.SamplesPerPixel == 1:
         picture.inverted = dataset.PhotometricInterpretation == "MONOCHROME1"
         picture.padding = _padding(picture.pixels, dataset)
-        transforms = [_group(dataset, "PixelValueTransformationSequence", frame) for frame in range(len(stored))]
+        transforms = [
+            _group(dataset, "PixelValueTransformationSequence", frame) for frame in range(len(stored))
+        ]
         picture.pixels = np.stack([_real(*pair) for pair in zip(picture.pixels, transforms, strict=True)])
         if picture.nominal:
             low, high = stored_range(picture.bits, dataset.PixelRepresentation == 1)
@@ -55,14 +57,20 @@ def _decode(dataset: Dataset) -> Array:
     try:
         decoder = pixels.get_decoder(syntax)
     except NotImplementedError:
-        raise BadImage(f"it needs a codec for {syntax.name}, which pydicom lacks; export it uncompressed") from None
+        raise BadImage(
+            f"it needs a codec for {syntax.name}, which pydicom lacks; export it uncompressed"
+        ) from None
     if not decoder.is_available:
-        raise BadImage(f"it needs a codec for {syntax.name}; install {' or '.join(decoder.missing_dependencies)}")
+        raise BadImage(
+            f"it needs a codec for {syntax.name}; install {' or '.join(decoder.missing_dependencies)}"
+        )
     try:
         return pixels.pixel_array(dataset)
     except RuntimeError as error:
         if syntax == uid.JPEGExtended12Bit and dataset.BitsStored > 8:
-            raise BadImage(f"it needs a codec for {syntax.name}; install pylibjpeg and pylibjpeg-libjpeg") from error
+            raise BadImage(
+                f"it needs a codec for {syntax.name}; install pylibjpeg and pylibjpeg-libjpeg"
+            ) from error
         raise
 
 
@@ -78,7 +86,10 @@ def _group(dataset: Dataset, name: str, frame: int) -> Any:
 def _real(stored: Array, transform: Dataset) -> Array:
     if transform.get("ModalityLUTSequence"):
         return pixels.apply_modality_lut(stored.astype(np.int32), transform)
-    slope, intercept = float(transform.get("RescaleSlope") or 1), float(transform.get("RescaleIntercept") or 0)
+    slope, intercept = (
+        float(transform.get("RescaleSlope") or 1),
+        float(transform.get("RescaleIntercept") or 0),
+    )
     return stored if (slope, intercept) == (1, 0) else stored * slope + intercept
 
 
@@ -97,7 +108,9 @@ def _padding(stored: Array, dataset: Dataset) -> Array | None:
 
 
 def _with_spacing(picture: Picture, dataset: Dataset) -> Picture:
-    spacing = _group(dataset, "PixelMeasuresSequence", 0).get("PixelSpacing") or dataset.get("ImagerPixelSpacing")
+    spacing = _group(dataset, "PixelMeasuresSequence", 0).get("PixelSpacing") or dataset.get(
+        "ImagerPixelSpacing"
+    )
     if spacing and np.size(spacing) == 2 and min(spacing) > 0:
         picture.spacing = (float(spacing[0]), float(spacing[1]))
     return picture

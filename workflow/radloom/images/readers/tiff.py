@@ -35,7 +35,9 @@ def read(data: bytes) -> Picture:
             samples, bits = (palette >> 8 if palette.max() > 255 else palette)[indices], 8
         elif first.photometric == tifffile.PHOTOMETRIC.SEPARATED:
             full = 2**bits - 1
-            samples = np.rint((full - samples[..., :3]) * (1 - samples[..., 3:4] / full)).astype(samples.dtype)
+            samples = np.rint((full - samples[..., :3]) * (1 - samples[..., 3:4] / full)).astype(
+                samples.dtype
+            )
         elif first.photometric == tifffile.PHOTOMETRIC.YCBCR and first.compression not in (6, 7):
             samples = samples[..., :1]  # luminance; JPEG decoding has already made RGB
         picture = from_samples(samples, "TIFF", bits)

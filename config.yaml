@@ -1,0 +1,2 @@
+input: demo
+output: results

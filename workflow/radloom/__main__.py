@@ -1,0 +1,5 @@
+"""`python -m radloom`."""
+
+from radloom.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Python interface. It runs the same stages as the workflow, in memory."""

@@ -1,0 +1,49 @@
+"""Feature extraction as a scikit-learn step."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from radloom.api.extraction import image_and_masks, measure, prepare
+from radloom.base import Array
+from radloom.errors import RadloomError
+
+
+class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns paths, arrays or (image, mask) pairs into rows of features.
+
+    A DataFrame gives images in its first column, and masks in a second. Fitting learns nothing
+    from the images, except whether they come with masks.
+    """
+
+    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+        self.settings = settings
+
+    def fit(self, X: Iterable[Any], y: Any = None) -> Self:
+        self.masked_ = any(isinstance(item, tuple) for item in _items(X))
+        prepare(self.settings, self.masked_)
+        return self
+
+    def transform(self, X: Iterable[Any]) -> Array:
+        pairs = [image_and_masks(item) for item in _items(X)]
+        masked = getattr(self, "masked_", False)
+        if any(bool(masks) != masked for _, masks in pairs):
+            raise RadloomError("Give a mask with every image or with none, the same in fit and in transform.")
+        settings, extractor = prepare(self.settings, masked)
+        rows = [measure(image, masks, settings, extractor)[0] for image, masks in pairs]
+        return np.reshape(rows, (len(rows), len(extractor.columns)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        return np.array(list(prepare(self.settings, getattr(self, "masked_", False))[1].columns), object)
+
+
+def _items(X: Any) -> list[Any]:
+    if isinstance(X, str | os.PathLike):
+        raise RadloomError("Give a list of images. For one image, use radloom.extract.")
+    table = X.to_numpy() if hasattr(X, "columns") else X
+    if isinstance(table, np.ndarray) and table.ndim == 2 and table.dtype.kind in "OU":
+        return [row[0] if len(row) == 1 else tuple(row) for row in table]
+    return list(table)

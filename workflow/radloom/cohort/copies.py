@@ -1,0 +1,95 @@
+"""Finds copies of one picture: identical, re-saved, resized, sharpened or mirrored.
+
+Thumbnails of different patients correlate at up to 0.99, because their outlines agree. So the
+thumbnails are reduced to detail of even local contrast, in which different patients stay near 0.8.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.cohort.groups import components
+
+SIDE = 32
+SAME_DETAIL, SAME_OUTLINE = 0.9, 0.96  # correlations that a copy passes
+NOISE = 3  # grey levels: fainter detail than this is not amplified
+BITS, MOST_DIFFERING_BITS = 256, 54
+SORTINGS, NEIGHBOURS = 48, 6
+BLOCK = 4096
+
+
+def find_copies(thumbnails: Sequence[bytes]) -> list[int]:
+    """For each thumbnail, the first that shows the same picture. Blank ones match nothing."""
+    first: dict[bytes, int] = {}
+    links = [(first.setdefault(small, at), at) for at, small in enumerate(thumbnails) if any(small)]
+    positions = np.array(list(first.values()), int)
+    if len(first) > 1:
+        distinct = np.frombuffer(b"".join(first), np.uint8).reshape(-1, SIDE, SIDE)
+        links += [(one, other) for one, other in positions[_similar(distinct)].tolist()]
+    return components(len(thumbnails), links)
+
+
+def _similar(thumbnails: Array) -> Array:
+    detail = np.concatenate([_detail(block) for block in _blocks(thumbnails)])
+    found = [np.empty((0, 2), int)]
+    for pairs in _blocks(_candidates(detail)):
+        (one, other), mirrored = (pairs % len(detail)).T, (pairs >= len(detail)).sum(axis=1) == 1
+        keep = np.ones(len(pairs), bool)
+        for images, least in ((detail, SAME_DETAIL), (thumbnails, SAME_OUTLINE)):
+            turned = np.where(mirrored[keep, None, None], images[other[keep], :, ::-1], images[other[keep]])
+            keep[keep] = np.vecdot(_unit(images[one[keep]]), _unit(turned)) > least
+        found.append(np.column_stack([one[keep], other[keep]]))
+    return np.concatenate(found)
+
+
+def _detail(thumbnails: Array) -> Array:
+    blur = np.exp(-0.5 * np.subtract.outer(np.arange(SIDE), np.arange(SIDE)) ** 2)
+    blur = np.where(blur > 1e-4, blur / blur.sum(axis=1, keepdims=True), 0).astype(np.float32)
+    fine = thumbnails.astype(np.float32)
+    fine -= blur @ fine @ blur.T
+    return np.asarray(np.rint(48 * fine / (np.sqrt(blur @ (fine * fine) @ blur.T) + NOISE)), np.int8)
+
+
+def _candidates(detail: Array) -> Array:
+    """Likely pairs, without comparing all with all. Item i + n is image i mirrored.
+
+    Each item gets bits from random projections. Sorted by a random choice of those bits, copies tend
+    to land side by side, and over many sortings almost surely do.
+    """
+    random = np.random.default_rng(0)
+    planes = random.standard_normal((BITS, SIDE, SIDE), np.float32)
+    bits = np.hstack(
+        [
+            facing.reshape(BITS, -1) @ _unit(block).T > 0
+            for facing in (planes, planes[:, :, ::-1].copy())
+            for block in _blocks(detail)
+        ]
+    )
+    words = np.ascontiguousarray(np.packbits(bits, axis=0).T).view(np.uint64).T.copy()
+    size, found = bits.shape[1], []
+    for _ in range(SORTINGS):
+        code = np.zeros(size, np.uint32)
+        for bit in random.choice(BITS, 32, replace=False):
+            code <<= 1
+            code |= bits[bit]
+        order = np.argsort(code, kind="stable")
+        lined_up = words.take(order, axis=1)
+        for gap in range(1, min(NEIGHBOURS + 1, size)):
+            differing = np.bitwise_count(lined_up[:, gap:] ^ lined_up[:, :-gap]).sum(axis=0, dtype=np.uint16)
+            near = np.flatnonzero(differing <= MOST_DIFFERING_BITS)
+            one, other = order[near], order[near + gap]
+            found.append(
+                (np.minimum(one, other) * size + np.maximum(one, other))[abs(one - other) != size // 2]
+            )
+    return np.column_stack(np.divmod(np.unique(np.concatenate(found)), size))
+
+
+def _unit(images: Array) -> Array:
+    flat = images.reshape(len(images), SIDE * SIDE).astype(np.float32)
+    flat -= flat.mean(axis=1, keepdims=True)
+    return np.asarray(flat / (np.sqrt(np.vecdot(flat, flat))[:, None] + 1e-6))
+
+
+def _blocks(items: Array) -> Iterator[Array]:
+    return (items[start : start + BLOCK] for start in range(0, len(items), BLOCK))

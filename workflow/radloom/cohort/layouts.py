@@ -1,0 +1,150 @@
+"""The ways in which a cohort may be laid out. Each becomes a list of samples."""
+
+import posixpath
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from radloom.cohort import files
+from radloom.cohort.labels import SPLITS
+from radloom.cohort.sample import Cohort, Sample
+from radloom.cohort.settings import CohortSettings
+from radloom.cohort.sheet import find_roles, open_sheet
+from radloom.errors import RadloomError, count, some
+from radloom.images.readers import HEAD, kind_of
+
+MIAS_ROW = re.compile(r"^(mdb(\d{3}))\s+[FGD]\s+(?:NORM|[A-Z]{4}\s+([BM]))", re.M)
+MIAS_LABELS = {"": "normal", "B": "benign", "M": "malignant"}
+
+
+def read_layout(source: Path, settings: CohortSettings, output: Path | None, labelled: bool) -> Cohort:
+    if not source.exists():
+        raise RadloomError(f"{source} does not exist. Give a folder of images, a sample sheet or `demo`.")
+    if not source.is_dir():
+        with source.open("rb") as file:
+            is_image = files.IMAGE.search(source.name) or kind_of(file.read(HEAD)) == "dicom"
+        if not is_image:
+            return _from_sheet(source, settings)
+        masks = files.masks_beside(source.parent, [source.name]).get(files.stem(source.name), [])
+        return Cohort(source.parent, [Sample(source.name, source.name, masks)])
+    if (source / files.RESULTS_MARK).is_dir():
+        raise RadloomError(f"{source} is a results folder. Give the images that it was made from.")
+    if not settings.labels and (sheet := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
+        return _from_sheet(sheet, settings)
+
+    cohort = _from_folder(source, output)
+    if settings.labels:
+        _join_sheet(cohort, Path(settings.labels), settings, labelled)
+    elif (info := source / "Info.txt").is_file() and (rows := MIAS_ROW.findall(info.read_text("latin-1"))):
+        _join_mias(cohort, rows)
+    else:
+        _label_by_folder(cohort)
+    return cohort
+
+
+def _from_folder(root: Path, output: Path | None) -> Cohort:
+    found, others = files.walk(root, output)
+    images, masks = files.separate_masks(found)
+    if not images:
+        held = f" It holds {some(others, 3)}." if others else ""
+        raise RadloomError(f"{root} holds no PNG, JPEG, TIFF, BMP, PGM, DICOM, NIfTI or .npy image.{held}")
+    cohort = Cohort(root, [Sample(path, path, masks.get(files.stem(path), [])) for path in images])
+    if others:
+        cohort.notes.append(
+            f"Passed over {count(len(others), 'file')} of no known image type: {some(others, 3)}."
+        )
+    if unnamed := [
+        ascii(path) for path in found if not path.isascii() and re.search("[\udc80-\udcff]", path)
+    ]:
+        raise RadloomError(f"These file names are not valid UTF-8; rename them: {some(unnamed)}.")
+    return cohort
+
+
+def _label_by_folder(cohort: Cohort) -> None:
+    tops = {sample.image.partition("/")[0].casefold() for sample in cohort.samples if "/" in sample.image}
+    has_split = bool(tops) and tops <= SPLITS.keys()
+    for sample in cohort.samples:
+        folders = sample.image.split("/")[:-1]
+        if has_split and folders:
+            sample.split = folders.pop(0)
+        sample.label = folders.pop(0) if folders else ""
+        sample.subfolder = next((name for name in folders if name != "images"), "")
+
+
+def _read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...]) -> list[Sample]:
+    sheet = open_sheet(path, settings.columns, landmarks)
+    roles = find_roles(path, sheet.header, settings.columns)
+    locator = next(roles[role] for role in landmarks if role in roles)
+    others = {name: at for at, name in enumerate(sheet.header) if name and at not in roles.values()}
+    samples, blank = [], []
+    for number, row in sheet.rows:
+        cells = {role: row[at] for role, at in roles.items()}
+        if not row[locator]:
+            blank.append(number)
+        cells["image"] = image = _tidy_path(row[locator])
+        cells["image_id"] = cells.get("image_id") or image
+        masks = [_tidy_path(mask)] if (mask := cells.pop("mask", "")) else []
+        samples.append(Sample(**cells, masks=masks, extra={name: row[at] for name, at in others.items()}))
+    if blank:
+        raise RadloomError(f"{path} names no image in row {some(blank)}. Fill in or delete those rows.")
+    if not samples:
+        raise RadloomError(f"{path} has a header but no rows.")
+    return samples
+
+
+def _tidy_path(text: str) -> str:
+    return posixpath.normpath(text.replace("\\", "/"))
+
+
+def _from_sheet(path: Path, settings: CohortSettings) -> Cohort:
+    if settings.labels:
+        raise RadloomError(
+            f"`labels` is for a folder of images, but {path} is already a sheet. Give only one."
+        )
+    samples = _read_rows(path, settings, ("image",))
+    if not any(sample.masks for sample in samples):
+        masks = files.masks_beside(path.parent, (sample.image for sample in samples))
+        for sample in samples:
+            sample.masks = masks.get(files.stem(sample.image), []) if masks else []
+    return Cohort(path.parent, samples)
+
+
+def _join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: bool) -> None:
+    """Match each row to one image: exactly, on its path, its file name or its stem."""
+    rows = _read_rows(path, settings, ("image", "image_id"))
+    by_name = defaultdict(list)
+    for sample in cohort.samples:
+        name = posixpath.basename(sample.image)
+        for key in {sample.image, files.stem(sample.image), name, files.stem(name)}:
+            by_name[key].append(sample)
+    joined, claimed, missing = [], set(), []
+    for row in rows:
+        found = by_name.get(row.image) or by_name.get(posixpath.basename(row.image), [])
+        claimed.update(sample.image for sample in found)
+        if len(found) > 1:
+            names = some(sample.image for sample in found)
+            cohort.problems.append(f"{path}: {row.image!r} could be any of {names}. Give its whole path.")
+        elif not found:
+            missing.append(row.image)
+        else:
+            row.image_id = found[0].image if row.image_id == row.image else row.image_id
+            row.image = found[0].image
+            row.masks = [str((path.parent / mask).absolute()) for mask in row.masks] or found[0].masks
+            joined.append(row)
+    if missing:
+        cohort.problems.append(
+            f"{path} names {count(len(missing), 'image')} not in the folder: {some(missing)}."
+        )
+    unlisted = [sample for sample in cohort.samples if sample.image not in claimed]
+    if unlisted and labelled:
+        names = some(sample.image for sample in unlisted)
+        cohort.problems.append(f"{path} has no row for {count(len(unlisted), 'image')}: {names}.")
+    cohort.samples = joined if labelled else joined + unlisted
+
+
+def _join_mias(cohort: Cohort, rows: list[tuple[str, str, str]]) -> None:
+    # In sorted order, a film's worst finding comes last.
+    films = {film: (int(number), severity) for film, number, severity in sorted(rows)}
+    for sample in cohort.samples:
+        if film := films.get(files.stem(posixpath.basename(sample.image))):
+            sample.label, sample.patient = MIAS_LABELS[film[1]], f"patient{(film[0] + 1) // 2:03}"

@@ -1,0 +1,64 @@
+"""Settles who is one patient."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from radloom.cohort.labels import unify_spelling
+from radloom.cohort.sample import Cohort
+from radloom.errors import count, some
+
+
+def assign_patients(cohort: Cohort, rule: str, header_ids: Mapping[str, str], labelled: bool) -> None:
+    """`header_ids` maps DICOM images to a digest of their PatientID, which is never passed on."""
+    if rule == "none":
+        for sample in cohort.samples:
+            sample.patient = ""
+    elif rule == "auto":
+        _find(cohort, header_ids, labelled)
+    else:
+        _match(cohort, re.compile(rule))
+    if alone := sum(not (sample.patient or sample.group) for sample in cohort.samples):
+        cohort.notes.append(f"No patient id for {count(alone, 'image')}: each counts as its own patient.")
+
+
+def _find(cohort: Cohort, header_ids: Mapping[str, str], labelled: bool) -> None:
+    unify_spelling(cohort, "patient")
+    unknown = [sample for sample in cohort.samples if not sample.patient]
+    ids = [header_ids[sample.image] for sample in unknown if header_ids.get(sample.image)]
+    if len(ids) > 1 and len(set(ids)) == 1 and len(unknown) == len(cohort.samples):
+        header_ids = {}
+        message = "Every DICOM file has the same PatientID, which looks like a placeholder."
+        if labelled and not all(sample.subfolder for sample in unknown):
+            cohort.problems.append(
+                f"{message} Give a patient column or a folder per patient, --set patient=PATTERN, "
+                "or --set patient=none if each file is another person."
+            )
+        else:
+            cohort.notes.append(f"{message} It was ignored.")
+
+    sources = Counter({"the sheet": len(cohort.samples) - len(unknown)})
+    first_image: dict[str, str] = {}
+    for sample in unknown:
+        if header_id := header_ids.get(sample.image):
+            sample.patient = first_image.setdefault(header_id, sample.image_id)
+            sources["DICOM headers"] += 1
+        elif sample.subfolder:
+            sample.patient = sample.subfolder
+            sources["sub-folders"] += 1
+    if sources.total():
+        _announce(cohort, " and ".join(+sources))
+
+
+def _match(cohort: Cohort, pattern: re.Pattern[str]) -> None:
+    for sample in cohort.samples:
+        found = pattern.search(sample.image or sample.image_id)
+        sample.patient = (found[min(pattern.groups, 1)] or "") if found else ""
+    if missed := [sample.image or sample.image_id for sample in cohort.samples if not sample.patient]:
+        cohort.problems.append(f"The `patient` pattern {pattern.pattern} finds nothing in {some(missed, 5)}.")
+    _announce(cohort, "the pattern")
+
+
+def _announce(cohort: Cohort, source: str) -> None:
+    patients = {sample.patient for sample in cohort.samples} - {""}
+    cohort.notes.append(f"{count(len(patients), 'patient')}, from {source}.")

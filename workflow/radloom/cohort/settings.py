@@ -1,0 +1,56 @@
+"""The settings that say what the cohort is."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from radloom.base import Section
+
+Labels = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+
+
+class Columns(Section):
+    image: str | None = Field(None, description="The sheet's column of image paths, if not a usual name")
+    image_id: str | None = Field(None, description="Likewise, of image ids")
+    label: str | None = Field(None, description="Likewise, of labels")
+    patient: str | None = Field(None, description="Likewise, of patients")
+    group: str | None = Field(None, description="Likewise, of other groups that must stay together")
+    mask: str | None = Field(None, description="Likewise, of mask paths")
+    split: str | None = Field(None, description="Likewise, of train and test")
+    site: str | None = Field(None, description="Likewise, of sites")
+    ignore: Labels = Field([], description="Patterns for a feature table's columns that are not features")
+
+
+class CohortSettings(Section):
+    input: str = Field("demo", min_length=1, description="A folder, a sample sheet, or `demo` (synthetic)")
+    labels: str | None = Field(None, description="A sheet that labels the images of an input folder")
+    classes: list[str] | dict[str, Labels] | None = Field(
+        None,
+        description="Labels to keep, `[normal, malignant]`, or to merge, `{ill: [benign, malignant], ...}`",
+    )
+    positive: str | None = Field(
+        None, description="The positive one of two classes. Inferred where the other plainly means normal"
+    )
+    patient: str = Field("auto", description="`auto`, `none`, or a regular expression to find it in the path")
+    copies: Literal["similar", "identical"] = Field(
+        "similar",
+        description="Which pictures count as copies. `identical` suits images warped onto one template",
+    )
+    masks: Literal["auto", "none"] = Field("auto", description="`none` ignores all masks")
+    mask_label: int | None = Field(None, description="The value to take from a label map")
+    columns: Columns = Field(default_factory=Columns)
+
+    @field_validator("patient")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"not a regular expression ({error})") from None
+        return pattern
+
+    @field_validator("input", "labels", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return str(value) if hasattr(value, "__fspath__") else value

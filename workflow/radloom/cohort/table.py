@@ -1,0 +1,133 @@
+"""Reads a feature table from any tool: CSV, Excel or Parquet."""
+
+import fnmatch
+import itertools
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from radloom.base import Array
+from radloom.cohort import labels
+from radloom.cohort.discover import settle
+from radloom.cohort.sample import Cohort, Sample
+from radloom.cohort.settings import CohortSettings
+from radloom.cohort.sheet import ROLE_OF, find_roles, open_sheet, plain
+from radloom.errors import RadloomError, count, some
+
+GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "#div/0!", "#num!"]
+NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
+THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
+# Row numbers, and PyRadiomics' notes on its input, would give away a sorted table's labels.
+BOOKKEEPING = re.compile(r"(unnamed\d*|index|row|indexlevel\d+|diagnostics.+)?")
+
+
+def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Cohort, dict[str, Array]]:
+    """The checked samples, and each feature's values in their order."""
+    frame, separator = _load(path, settings, labelled)
+    header = [str(name) for name in frame.columns]
+    if repeated := [name for name, times in Counter(header).items() if name and times > 1]:
+        raise RadloomError(f"{path} has more than one column named {some(repeated)}. Rename them.")
+    if frame.empty:
+        raise RadloomError(f"{path} has a header but no rows.")
+    roles = find_roles(path, header, settings.columns)
+    cells = {role: _text(frame.iloc[:, at]) for role, at in roles.items() if role != "mask"}
+    numbered = [f"{row:0{len(str(len(frame)))}}" for row in range(1, len(frame) + 1)]
+    given = cells.pop("image_id", None) or cells.get("image") or numbered
+    samples = [
+        Sample(name or numbered[row], **{role: column[row] for role, column in cells.items()})  # type: ignore[arg-type]
+        for row, name in enumerate(given)
+    ]
+    row_of = {sample.image_id: row for row, sample in enumerate(samples)}
+    cohort = Cohort(path.parent, samples)
+
+    candidates = [
+        name
+        for at, name in enumerate(header)
+        if at not in roles.values() and plain(name) not in ROLE_OF and not BOOKKEEPING.fullmatch(plain(name))
+        if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.ignore)
+    ]
+    features = _numbers(path, frame, candidates, separator, cohort)
+    if unused := [
+        name for at, name in enumerate(header) if name and name not in features and at not in roles.values()
+    ]:
+        cohort.notes.append(f"Not used as features: {some(unused)}.")
+    if not features and not cohort.problems:
+        cohort.problems.append(f"{path} has no column of numbers. For a sheet of images, use `radloom run`.")
+    labels.keep_classes(cohort, settings, labelled)
+    settle(cohort, settings, labelled, {})
+    order = np.array([row_of[sample.image_id] for sample in cohort.samples])
+    return cohort, {name: features.pop(name)[order] for name in list(features)}
+
+
+def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.DataFrame, str]:
+    with path.open("rb") as file:
+        if file.read(4) == b"PAR1":
+            try:
+                frame = pd.read_parquet(file)
+            except (pa.ArrowException, OSError) as error:
+                raise RadloomError(f"{path} is a damaged Parquet file ({error}).") from None
+            frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+            return frame.set_axis(frame.index + 1), ""
+    sheet = open_sheet(path, settings.columns, ("label",) if labelled else ("image_id", "image", "label"))
+    blocks = [pd.DataFrame(columns=sheet.header, dtype="str")]
+    while block := dict(itertools.islice(sheet.rows, 2000)):  # as Python strings, a whole table is huge
+        blocks.append(pd.DataFrame(list(block.values()), list(block), sheet.header, dtype="str"))
+    return pd.concat(blocks), sheet.separator
+
+
+def _text(column: pd.Series) -> list[str]:
+    return list(column.convert_dtypes().astype("string").fillna("").str.strip())
+
+
+def _numbers(
+    path: Path, frame: pd.DataFrame, names: list[str], separator: str, cohort: Cohort
+) -> dict[str, Array]:
+    features = {}
+    marks: dict[str, str] = {}  # an example of each decimal mark
+    only_thousands = True
+    for name in names:
+        column = frame[name]
+        if not pd.api.types.is_numeric_dtype(column):
+            text = column.astype("str").fillna("").str.lower().str.replace("−", "-")
+            text = text[~text.isin(GAPS)]
+            numeric = text.str.fullmatch(NUMBER)
+            if (
+                text.str.fullmatch(r"[-+$€£]?\d[\d.,'\s\xa0\u202f]*(e[+-]?\d+|%)?").mean()
+                < 0.5
+                > numeric.mean()
+            ):
+                continue
+            if not numeric.all():
+                row = numeric.idxmin()
+                cohort.problems.append(
+                    f"{path}, row {row}: {column[row]!r} is not a plain number, in the column {name!r}. "
+                    "Correct or empty the cell, or leave the column out with --set columns.ignore=NAME."
+                )
+                continue
+            for mark in ".,":
+                if len(marked := text[text.str.contains(mark, regex=False)]):
+                    marks.setdefault(mark, f"{marked.iloc[0]} ({name}, row {marked.index[0]})")
+                    only_thousands &= mark == "." or bool(marked.str.fullmatch(THOUSANDS).all())
+            column = (
+                text.str.replace(",", ".")
+                .str.removeprefix("+")
+                .astype("float64[pyarrow]")
+                .reindex(frame.index)
+            )
+        values = column.to_numpy(float, na_value=np.nan)
+        if np.isfinite(values).any():
+            features[name] = (
+                np.where(np.isfinite(values), values, np.nan) if np.isinf(values).any() else values
+            )
+    if len(marks) == 2 or ("," in marks and only_thousands and separator == ","):
+        cohort.problems.append(
+            f"{path}: is the comma a decimal mark or a thousands separator? It holds {' and '.join(marks.values())}. "
+            "Save the numbers with one decimal mark and no thousands separators."
+        )
+    if gaps := sum(int(np.isnan(values).sum()) for values in features.values()):
+        cohort.notes.append(f"{count(gaps, 'empty cell')} will be filled in, within each training fold.")
+    return features

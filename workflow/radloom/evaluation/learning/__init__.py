@@ -1,0 +1,1 @@
+"""Everything that is fitted. It sees one training fold at a time."""

@@ -1,0 +1,75 @@
+"""Stratified folds that keep groups whole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radloom.base import Array
+
+ATTEMPTS = 30
+
+
+@dataclass
+class Labels:
+    classes: list[str]
+    y: Array  # positions in `classes`
+    groups: Array  # integers
+
+    def __getitem__(self, rows: Array) -> "Labels":
+        return Labels(self.classes, self.y[rows], self.groups[rows])
+
+    def groups_per_class(self) -> list[int]:
+        return [len(np.unique(self.groups[self.y == at])) for at in range(len(self.classes))]
+
+
+@dataclass
+class Fold:
+    repeat: int
+    number: int
+    train: Array  # ordered so that every prefix is a stratified random sample
+    inner: Array  # each training row's inner fold; all 0 where there are too few groups for any
+    test: Array
+
+    def training(self, most: int) -> tuple[Array, Array]:
+        """Up to `most` training rows, in the table's order, and their inner folds."""
+        order = np.argsort(self.train[:most])
+        return self.train[order], self.inner[order]
+
+
+def training_fold(
+    repeat: int, number: int, train: Array, test: Array, labels: Labels, inner: int, seed: int
+) -> Fold:
+    random = np.random.default_rng([seed, repeat, number])
+    train = random.permutation(train)
+    part = labels[train]
+    position = np.zeros(len(train))
+    for at in range(len(labels.classes)):
+        position[part.y == at] = np.linspace(0, 1, np.sum(part.y == at), endpoint=False)
+    order = np.argsort(position, kind="stable")
+    return Fold(
+        repeat, number, train[order], deal(part, min(inner, *part.groups_per_class()), random)[order], test
+    )
+
+
+def deal(labels: Labels, folds: int, random: np.random.Generator) -> Array:
+    """Give each group, in random order, to the fold that most lacks its classes.
+
+    scikit-learn's StratifiedGroupKFold sorts the groups, so its repeats can all be the same.
+    """
+    _, member = np.unique(labels.groups, return_inverse=True)
+    shares = np.zeros((member.max() + 1, len(labels.classes)))
+    np.add.at(shares, (member, labels.y), 1 / np.bincount(labels.y)[labels.y])
+    large = shares.max(axis=1) > 0.5 / folds  # dealt first, while there is room to even them out
+    tried = []
+    for _ in range(ATTEMPTS):
+        held, sizes = np.zeros((folds, len(labels.classes))), np.zeros(folds)
+        fold_of = np.empty(len(shares), int)
+        for group in np.argsort(random.random(len(shares)) - large).tolist():
+            fold_of[group] = fold = (held @ shares[group] + sizes).argmin()
+            held[fold] += shares[group]
+            sizes[fold] += 1e-14  # breaks ties
+        present = (held > 0).sum(axis=0)
+        tried.append(((present.min(), present.sum()), fold_of))
+        if present.min() == folds:
+            break
+    return np.asarray(max(tried, key=lambda pair: pair[0])[1][member])

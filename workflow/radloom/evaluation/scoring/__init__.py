@@ -1,0 +1,1 @@
+"""Measures, intervals and comparisons, from held-out predictions."""

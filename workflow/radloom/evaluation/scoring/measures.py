@@ -1,0 +1,117 @@
+"""Every measure, with a 95% interval from resampling groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from radloom.base import Array, Record
+from radloom.evaluation.learning.folds import Labels
+from radloom.evaluation.learning.ranking import rank_sums, scored_classes
+
+MEASURES = (
+    *("accuracy", "precision", "sensitivity", "specificity", "balanced_accuracy", "auc"),
+    *("f1", "mcc", "average_precision", "brier"),
+)
+WORK = 4_000_000  # predictions times resamples, per configuration
+
+
+@dataclass
+class Scored:
+    """Images that one fitted model scored."""
+
+    rows: Array
+    probabilities: Array
+    predicted: Array
+
+
+def resample(groups: Array, tested: Sequence[Array], seed: int) -> Array:
+    """A weight per image and resample. Column 0 is the cohort as it is."""
+    rows = np.concatenate(tested)
+    present = np.unique(groups[rows])
+    resamples = int(np.clip(WORK // len(rows), 200, 2000))
+    weights = np.ones((groups.max() + 1, resamples + 1), np.float32)
+    random = np.random.default_rng(seed)
+    for column in range(1, resamples + 1):
+        weights[present, column] = np.bincount(
+            random.integers(len(present), size=len(present)), minlength=len(present)
+        )
+    return weights[groups]
+
+
+def confusion(parts: Sequence[Scored], labels: Labels, weights: Array) -> Array:
+    """Weighted counts, as [true class, predicted class, weighting]."""
+    size = len(labels.classes)
+    rows = np.concatenate([part.rows for part in parts])
+    cells = labels.y[rows] * size + np.concatenate([part.predicted for part in parts])
+    tally = scipy.sparse.csr_array(
+        (np.ones(len(rows), np.float32), (cells, rows)), (size * size, len(labels.y))
+    )
+    return np.asarray(tally @ weights, float).reshape(size, size, -1)
+
+
+def by_class(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str, Array]:
+    """Each scored class against the rest, as [class, weighting]. Undefined measures are NaN."""
+    table, scored = confusion(parts, labels, weights), list(scored_classes(len(labels.classes)))
+    hits, actual, called = (
+        np.einsum("iij->ij", table)[scored],
+        table.sum(axis=1)[scored],
+        table.sum(axis=0)[scored],
+    )
+    others = table.sum(axis=(0, 1)) - actual
+    ranks = np.zeros((4, len(scored), weights.shape[1]))
+    for part in parts:  # images are only ever ranked against those that the same model scored
+        part_weights = weights[part.rows].astype(float)
+        for position, at in enumerate(scored):
+            ranks[:, position] += rank_sums(
+                part.probabilities[:, at], labels.y[part.rows] == at, part_weights
+            )
+    return {
+        "precision": _ratio(hits, called),
+        "sensitivity": _ratio(hits, actual),
+        "specificity": _ratio(others - (called - hits), others),
+        "f1": _ratio(2 * hits, actual + called),
+        "auc": _ratio(ranks[0], ranks[1]),
+        "average_precision": _ratio(ranks[2], ranks[3]),
+    }
+
+
+def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str, Array]:
+    """One value per weighting. With more than two classes, macro averages."""
+    table = confusion(parts, labels, weights)
+    hits, actual, called = np.einsum("iij->ij", table), table.sum(axis=1), table.sum(axis=0)
+    total = actual.sum(axis=0)
+    squared_error = np.zeros(len(labels.y))
+    for part in parts:
+        truth = labels.y[part.rows, None] == np.arange(len(labels.classes))
+        squared_error[part.rows] += ((part.probabilities - truth) ** 2).sum(axis=1)
+    spread = np.sqrt((total**2 - (actual**2).sum(axis=0)) * (total**2 - (called**2).sum(axis=0)))
+    values = {name: _macro(each) for name, each in by_class(parts, labels, weights).items()} | {
+        "accuracy": _ratio(hits.sum(axis=0), total),
+        "balanced_accuracy": _ratio(hits, actual).mean(axis=0)
+        if len(hits) == 2
+        else _macro(_ratio(hits, actual)),
+        "mcc": _ratio(hits.sum(axis=0) * total - (actual * called).sum(axis=0), spread),
+        "brier": _ratio(np.einsum("i,ij->j", squared_error, weights), total) / (2 if len(hits) == 2 else 1),
+    }
+    return {name: values[name] for name in MEASURES}
+
+
+def with_intervals(values: dict[str, Array]) -> Record:
+    """Each measure, and its `_low` and `_high`."""
+    row = {}
+    for name, resampled in values.items():
+        defined = resampled[1:][~np.isnan(resampled[1:])]
+        low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
+        row |= {name: float(resampled[0]), f"{name}_low": float(low), f"{name}_high": float(high)}
+    return row
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return np.asarray(np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0))
+
+
+def _macro(each: Array) -> Array:
+    """The mean over the classes for which a measure is defined."""
+    return _ratio(np.nansum(each, axis=0), np.sum(~np.isnan(each), axis=0))

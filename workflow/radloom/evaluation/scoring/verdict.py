@@ -1,0 +1,30 @@
+"""Says in plain words what the scores support."""
+
+from radloom.base import Record
+from radloom.evaluation.scoring.scoreboard import METADATA, SELECTED, Scoreboard
+
+
+def interval(row: Record, name: str = "auc") -> str:
+    return f"{row[name]:.3f} (95% interval {row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f})"
+
+
+def judge(board: Scoreboard) -> Record:
+    """The verdict, its sentence, and any warning about a shortcut."""
+    selected = board.row(SELECTED)
+    headline = f"Picking the best configuration scores an AUC of {interval(selected)}"
+    lead = board.change(SELECTED, METADATA) if METADATA in board.values else None
+    if not selected["auc_low"] > 0.5:
+        verdict, text = "no better than chance", f"{headline}, which reaches 0.5."
+    elif lead and not lead["auc_change_low"] > 0:
+        verdict = "no better than file metadata"
+        text = f"{headline}, but its lead over file metadata, {interval(lead, 'auc_change')}, reaches 0."
+    else:
+        verdict = "supported"
+        text = headline + (f", ahead of file metadata by {interval(lead, 'auc_change')}." if lead else ".")
+    warnings = []
+    if lead and (metadata := board.row(METADATA))["auc_low"] > 0.5:
+        warnings.append(
+            f"File metadata alone (size, spacing, format, bit depth) scores an AUC of {interval(metadata)}. "
+            "The classes were acquired or saved differently, and a classifier can learn that in place of disease."
+        )
+    return {"verdict": verdict, "text": f"{verdict.capitalize()}. {text}", "warnings": warnings}

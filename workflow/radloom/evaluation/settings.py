@@ -1,0 +1,130 @@
+"""The evaluation settings."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, PositiveInt, field_validator
+
+from radloom.base import Section
+
+Classifier = Literal[
+    "logistic",
+    "svm_linear",
+    "svm_poly",
+    "svm_rbf",
+    "svm_sigmoid",
+    "tree",
+    "bagging",
+    "knn",
+    "kernel",
+    "naive_bayes",
+    "ensemble",
+]
+ENSEMBLE = ("logistic", "svm_rbf", "bagging")
+FAST: tuple[Classifier, ...] = ("logistic", "svm_linear", "naive_bayes", "svm_rbf")
+LINEAR_ROWS = 5  # times max_rows, for learners whose time grows only linearly
+EACH_FAMILY = "families"
+FileName = Annotated[str, Field(pattern=r"^\w[\w-]{0,60}$")]
+
+
+class FeatureSet(Section):
+    name: str
+    columns: list[str] = Field(min_length=1)
+    classifiers: list[Classifier] | None = None
+    add_each: str | None = None  # makes one set for each further column that matches
+
+
+class Table(Section):
+    feature_sets: list[str] = Field(min_length=1)
+    classifier: Classifier | None = None
+    baseline: str | None = None
+
+
+class EvaluationSettings(Section):
+    classifiers: list[Classifier] = Field(
+        list(get_args(Classifier)), min_length=1, description="Which to run"
+    )
+    feature_sets: list[FeatureSet] | None = Field(
+        None,
+        min_length=1,
+        description="Names such as `gabor`, or `{name: x, columns: [patterns]}`. By default `all`, and `families` (each on its own) with one fast classifier",
+    )
+    scheme: Literal["auto", "cv", "site"] = Field(
+        "auto", description="`auto` uses your split if there is one, else `cv`. `site` leaves one site out"
+    )
+    folds: int = Field(5, ge=2, le=1000, description="Cross-validation folds")
+    repeats: int = Field(3, ge=1, le=1000, description="Repeats of the cross-validation, or draws")
+    train_counts: dict[str, PositiveInt] | None = Field(
+        None, description="Draw this many training images per class instead, as in `{normal: 3, tumour: 11}`"
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the splits, classifiers and intervals")
+    tune: bool | list[Classifier] = Field(True, description="Tune on inner folds: true, false, or a list")
+    balance: bool = Field(True, description="Weight the classes, and decide at the training prevalence")
+    select: PositiveInt | None = Field(
+        None, description="Keep only this many features, by F score in each fold"
+    )
+    max_rows: int = Field(
+        4000, ge=100, description="Training rows for SVMs, kNN and trees; others get 5 times it"
+    )
+    trees: int = Field(1000, ge=1, le=100_000, description="Trees in `bagging`")
+    tree_search: Literal["grid", "bayesian"] = Field("grid", description="How `tree` is tuned")
+    tree_counts: list[Annotated[int, Field(ge=1, le=100_000)]] = Field(
+        [], description="Also tabulate `bagging` with these numbers of trees"
+    )
+    neighbour_counts: list[PositiveInt] = Field([], description="Also tabulate `knn` with these values of k")
+    tables: dict[FileName, Table] = Field(
+        {}, description="Extra tables, as `name: {feature_sets: [patterns], classifier: x, baseline: set}`"
+    )
+    export_features: bool = Field(False, description="Also write every image's features as CSV")
+
+    @field_validator("feature_sets", mode="before")
+    @classmethod
+    def _spell_out(cls, sets: Any) -> Any:
+        """Accept `{name: patterns}` and bare names as short forms."""
+        if isinstance(sets, dict):
+            sets = [{name: patterns} for name, patterns in sets.items()]
+        if not isinstance(sets, list):
+            return sets
+        spelt = []
+        for item in sets:
+            if isinstance(item, str):
+                item = {item: "*" if item == "all" else item}
+            if isinstance(item, dict) and len(item) == 1 and not item.keys() & FeatureSet.model_fields.keys():
+                ((name, patterns),) = item.items()
+                item = {"name": name, "columns": patterns if isinstance(patterns, list) else [patterns]}
+            spelt.append(item)
+        return spelt
+
+    def tunes(self, classifier: str) -> bool:
+        return self.tune if isinstance(self.tune, bool) else classifier in self.tune
+
+    def sets(self) -> list[FeatureSet]:
+        """The feature sets, each with its classifiers spelt out."""
+        if self.feature_sets:
+            return [
+                item.model_copy(update={"classifiers": item.classifiers or self.classifiers})
+                for item in self.feature_sets
+            ]
+        fast = [name for name in FAST if name in self.classifiers][:1]
+        return [
+            FeatureSet(name="all", columns=["*"], classifiers=self.classifiers),
+            FeatureSet(name=EACH_FAMILY, columns=[EACH_FAMILY], classifiers=fast),
+        ]
+
+    def jobs(self) -> dict[str, list[FeatureSet]]:
+        """What each classifier has to be fitted on, for itself or for the ensemble."""
+        jobs: dict[str, list[FeatureSet]] = {}
+        for item in self.sets():
+            names: list[str] = list(item.classifiers or ())
+            for name in dict.fromkeys([*names, *(ENSEMBLE if "ensemble" in names else ())]):
+                jobs.setdefault(name, []).append(item.model_copy(update={"classifiers": None}))
+        return jobs
+
+    def for_fitting(self, classifier: str) -> list[object]:
+        """The settings on which a classifier's fits depend, given the folds."""
+        members = ENSEMBLE if classifier == "ensemble" else (classifier,)
+        own = {"tree": {"tree_search"}, "bagging": {"trees", "tree_counts"}, "knn": {"neighbour_counts"}}
+        names = {"seed", "balance", "select", "max_rows"}.union(*(own.get(name, ()) for name in members))
+        return [classifier, [self.tunes(name) for name in members], self.model_dump(include=names)]
+
+    def for_splitting(self) -> dict[str, Any]:
+        return self.model_dump(include={"scheme", "folds", "repeats", "train_counts", "seed"})

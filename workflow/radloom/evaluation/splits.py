@@ -1,0 +1,156 @@
+"""Decides which images test which model. A group is never on both sides."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.cohort.labels import fold as folded
+from radloom.errors import RadloomError, count, some
+from radloom.evaluation.learning.folds import Fold, Labels, deal, training_fold
+from radloom.evaluation.settings import EvaluationSettings
+
+TRAIN_ONLY, UNUSED = 0, -1
+ONE_REPEAT_ABOVE = 5000
+ATTEMPTS = 100
+
+
+@dataclass
+class Design:
+    """`assignment[repeat, image]` is the fold, from 1, in which the image is tested."""
+
+    scheme: str
+    assignment: Array
+    description: str
+    notes: list[str] = field(default_factory=list)
+
+    def folds(self, labels: Labels, seed: int) -> list[Fold]:
+        # With one test part, a single choice decides the headline, so it gets more inner folds.
+        inner = 5 if self.scheme == "holdout" else 3
+        found = []
+        for repeat, assigned in enumerate(self.assignment, 1):
+            for number in np.unique(assigned[assigned > 0]).tolist():
+                train, test = sides(assigned, number, labels.groups)
+                found.append(training_fold(repeat, number, train, test, labels, inner, seed))
+        return found
+
+
+def sides(assigned: Array, number: int, groups: Array) -> tuple[Array, Array]:
+    test = np.flatnonzero(assigned == number)
+    return np.flatnonzero((assigned != UNUSED) & ~np.isin(groups, groups[test])), test
+
+
+def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSettings) -> Design:
+    if absent := [name for at, name in enumerate(labels.classes) if at not in labels.y]:
+        raise RadloomError(f"No usable image is left in the class {some(absent)}.")
+    if settings.scheme == "site":
+        made = _by_site(labels, sites)
+    elif settings.train_counts:
+        made = _by_counts(labels, settings.train_counts, settings)
+    elif settings.scheme == "auto" and (parts == "test").any():
+        made = _by_user(labels, parts == "test")
+    else:
+        made = _cross_validation(labels, settings)
+    for assigned in made.assignment:
+        for number in np.unique(assigned[assigned > 0]):
+            trained = set(labels.y[sides(assigned, number, labels.groups)[0]].tolist())
+            if lacking := [name for at, name in enumerate(labels.classes) if at not in trained]:
+                raise RadloomError(
+                    f"With {made.description}, a training part has no image of the class {some(lacking)} that is "
+                    "independent of its test part. Add images, or --set evaluation.scheme=cv."
+                )
+    tested = (
+        labels.y[assigned == number] for assigned in made.assignment for number in set(assigned) if number > 0
+    )
+    if all(len(set(y)) < 2 for y in tested):
+        raise RadloomError(
+            f"With {made.description}, no test part has two classes, so there is no AUC to measure."
+        )
+    return made
+
+
+def _cross_validation(labels: Labels, settings: EvaluationSettings) -> Design:
+    sizes = labels.groups_per_class()
+    folds, rarest = min(settings.folds, *sizes), labels.classes[int(np.argmin(sizes))]
+    if folds < 2:
+        raise RadloomError(
+            f"The class {rarest!r} has one independent patient or picture, too few to split. "
+            "Add images, or leave it out with `classes`."
+        )
+    notes = []
+    if folds < settings.folds:
+        notes.append(f"{folds} folds, not {settings.folds}: the class {rarest!r} has only {folds} groups.")
+    repeats = settings.repeats
+    if len(labels.y) > ONE_REPEAT_ABOVE and repeats > 1:
+        repeats = 1
+        notes.append(f"One repeat, as for any cohort of more than {ONE_REPEAT_ABOVE:,} images.")
+
+    random = np.random.default_rng(settings.seed)
+    distinct: dict[bytes, Array] = {}
+    for _ in range(repeats + ATTEMPTS):
+        dealt = deal(labels, folds, random)
+        first_member = np.unique(dealt, return_index=True)[1]
+        distinct.setdefault(first_member[dealt].tobytes(), dealt + 1)
+        if len(distinct) == repeats:
+            break
+    else:
+        notes.append(
+            f"{count(len(distinct), 'repeat')}, not {repeats}: there are no more ways to split so few groups."
+        )
+    description = f"stratified, grouped {folds}-fold cross-validation ({count(len(distinct), 'repeat')})"
+    return Design("cv", np.array(list(distinct.values())), description, notes)
+
+
+def _by_user(labels: Labels, test: Array) -> Design:
+    shared = ~test & np.isin(labels.groups, labels.groups[test])
+    assigned = np.select([test, shared], [1, UNUSED], TRAIN_ONLY)
+    description = (
+        f"the given split ({np.sum(assigned == TRAIN_ONLY):,} training and {test.sum():,} test images)"
+    )
+    note = (
+        f"Left out of training: {count(shared.sum(), 'image')} sharing a patient or picture with the test part. "
+        "See metrics/left_out.csv."
+    )
+    return Design("holdout", assigned[None], description, [note] if shared.any() else [])
+
+
+def _by_site(labels: Labels, sites: Array) -> Design:
+    names, assigned = np.unique(sites, return_inverse=True)
+    if len(names) < 2 or "" in names:
+        raise RadloomError(
+            "evaluation.scheme is `site`, which needs a site for every image, and two or more sites."
+        )
+    order = ", ".join(f"{number}: {name}" for number, name in enumerate(names, 1))
+    return Design(
+        "site",
+        assigned[None] + 1,
+        f"each of {len(names)} sites left out in turn",
+        [f"Folds are sites. {order}."],
+    )
+
+
+def _by_counts(labels: Labels, counts: dict[str, int], settings: EvaluationSettings) -> Design:
+    given = {folded(name): number for name, number in counts.items()}
+    if given.keys() != set(map(folded, labels.classes)):
+        raise RadloomError(f"evaluation.train_counts must give a count for each of {some(labels.classes)}.")
+    wanted = [given[folded(name)] for name in labels.classes]
+    random = np.random.default_rng(settings.seed)
+    draws = [_draw(labels, wanted, random) for _ in range(settings.repeats)]
+    sizes = " + ".join(map(str, wanted))
+    return Design("counts", np.array(draws), f"{count(len(draws), 'draw')} of {sizes} training images")
+
+
+def _draw(labels: Labels, wanted: list[int], random: np.random.Generator) -> Array:
+    """Take groups in random order until each class has its count. Their other images go unused."""
+    for _ in range(ATTEMPTS):
+        order = np.lexsort(
+            (random.random(len(labels.y)), random.random(labels.groups.max() + 1)[labels.groups])
+        )
+        train = np.concatenate([order[labels.y[order] == at][:number] for at, number in enumerate(wanted)])
+        assigned = np.where(np.isin(labels.groups, labels.groups[train]), UNUSED, 1)
+        assigned[train] = TRAIN_ONLY
+        if len(np.unique(labels.y[assigned == 1])) == len(wanted):
+            return assigned
+    raise RadloomError(
+        "evaluation.train_counts leaves a class with no independent image to test. Lower the counts."
+    )

@@ -1,0 +1,1 @@
+"""What the commands do: start Snakemake, follow it, and print."""

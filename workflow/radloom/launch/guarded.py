@@ -1,0 +1,22 @@
+"""Snakemake, tied to the launcher's life: `python -m radloom.launch.guarded PIPE ARGUMENTS...`
+
+However the launcher ends, its end of the pipe closes, and this whole process group is killed.
+"""
+
+import os
+import signal
+import sys
+import threading
+
+
+def _die_with_launcher(pipe: int) -> None:
+    os.read(pipe, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_die_with_launcher, args=(int(sys.argv.pop(1)),), daemon=True).start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+    from snakemake.cli import main
+
+    main()

@@ -1,0 +1,78 @@
+"""`radloom run`, `features` and `evaluate`."""
+
+import os
+import shlex
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from radloom.base import Record
+from radloom.errors import RadloomError
+from radloom.launch.engine import run_snakemake
+from radloom.launch.terminal import console, print_outcome
+from radloom.settings import Settings, load, read_assignment, read_file
+from radloom.store.plan import COMMAND, PLAN, Plan
+from radloom.store.results import Results
+
+
+def gather(config: Path | None, assignments: list[str], flags: Record) -> Settings:
+    given = {key: value for key, value in flags.items() if value is not None}
+    layers = [read_file(config) if config else {}, *map(read_assignment, assignments), given]
+    if not any("input" in layer for layer in layers):
+        raise RadloomError("Give an INPUT: a folder of images, a sheet or table, or `demo`.")
+    return load(*layers)
+
+
+def launch(
+    settings: Settings, cores: int | None, dry_run: bool, profile: str | None, extra: list[str]
+) -> None:
+    results = Results(Path(settings.output))
+    results.check_input(settings.sources())
+    if dry_run:
+        return _rehearse(settings, results)
+    if profile == "slurm" and not find_spec("snakemake_executor_plugin_slurm"):
+        raise RadloomError("--profile slurm needs its extra. Install radloom as `radloom[slurm]`.")
+    os.environ[COMMAND] = shlex.join(["radloom", *sys.argv[1:]])
+    ran = run_snakemake(settings, cores, profile, extra)
+    if not ran:
+        console.print("Nothing changed, so no job ran.")
+    # Arguments for Snakemake, such as --rulegraph or --until, may have left the work undone.
+    receipts = Plan.read(results.root).receipts() if (results.root / PLAN).exists() else []
+    study = settings.mode != "features"
+    finished = receipts and all(
+        (results.root / name).exists() for name in (receipts if study else receipts[:1])
+    )
+    if finished and not INSPECTING.intersection(extra):
+        print_outcome(results.root, settings.output, study)
+    return None
+
+
+INSPECTING = {
+    "-n",
+    "--dry-run",
+    "--dryrun",
+    "--rulegraph",
+    "--dag",
+    "--filegraph",
+    "--summary",
+    "--list",
+    "--lint",
+}
+
+
+def _rehearse(settings: Settings, results: Results) -> None:
+    from radloom.planning.survey import survey
+
+    with tempfile.TemporaryDirectory() as scratch:
+        found = survey(settings, results, Path(scratch))
+    for note in found.plan.notes:
+        console.print(note)
+    if found.rows:
+        console.print(f"Images: {found.counts()}.")
+    due = [
+        name for name in found.targets() if name in found.false_receipts or not (results.root / name).exists()
+    ]
+    steps = [Path(name).name.rsplit(".", 2)[0].replace(".", " ") for name in due if name.endswith(".json")]
+    steps = ["preprocess", "extract"] * bool(found.new) + steps
+    console.print(f"Dry run. Would run: {', '.join(steps)}." if due else "Dry run. No job would run.")

@@ -1,0 +1,1 @@
+"""Runs while the Snakefile is parsed: finds the cohort, names every artifact, and sees what is missing."""

@@ -1,0 +1,1 @@
+"""Figures, the methods paragraph and the HTML page."""

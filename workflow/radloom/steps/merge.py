@@ -1,0 +1,134 @@
+"""Shard tables to samples.csv and features.parquet. Copies are found here, and groups settled."""
+
+import base64
+import json
+from collections import Counter
+
+import numpy as np
+
+from radloom.base import Record
+from radloom.cohort.copies import find_copies
+from radloom.cohort.groups import assign_groups
+from radloom.errors import RadloomError, count, some
+from radloom.features.extractor import Extractor
+from radloom.steps.job import Job
+from radloom.steps.tables import write_tables
+from radloom.store import artifacts
+from radloom.store.plan import COHORT, shard_table
+
+
+def run(job: Job) -> Record:
+    cohort = json.loads((job.root / COHORT).read_bytes())
+    records = {}
+    for shard in job.plan.shards:
+        with np.load(job.root / shard_table(shard)) as table:
+            records |= {record["key"]: record for record in json.loads(table["records"].tobytes())}
+    samples = [_row(sample, records[sample["features_key"]]) for sample in cohort]
+    keys = [sample["features_key"] for sample in cohort if "reason" not in records[sample["features_key"]]]
+    good = [row for row in samples if row["status"] == "ok"]
+    _stop_on_bad(job, samples, good)
+    _mark_copies(good, [base64.b64decode(records[key]["thumbnail"]) for key in keys], job.settings.copies)
+    assign_groups(good)
+
+    rows_of: dict[str, list[int]] = {key: [] for key in records}
+    for at, key in enumerate(keys):
+        rows_of[key].append(at)
+    del records, cohort
+    columns = Extractor(job.settings.features, job.plan.masked).columns
+    values, in_shard_order = np.empty((len(good), len(columns)), order="F"), iter(rows_of.values())
+    for shard in job.plan.shards:
+        with np.load(job.root / shard_table(shard)) as table:
+            for row in table["values"]:
+                values[next(in_shard_order)] = row
+    write_tables(job, samples, dict(zip(columns, values.T, strict=True)), columns)
+    return {"notes": _notes(samples, good), "rows": len(good), "columns": len(columns)}
+
+
+def _row(sample: Record, record: Record) -> Record:
+    row = {name: sample[name] for name in ("image_id", "image", "label", "group")} | {
+        "status": "skipped" if "reason" in record else "ok",
+        "sha256": sample["hashes"][0],
+        "array": "",
+        "features": "",
+        "reason": record.get("reason", ""),
+        "mask": ";".join(sample["masks"]),
+        **{name: sample[name] for name in ("patient", "split", "site")},
+        "picture": "",
+    }
+    if "reason" not in record:
+        row["array"] = artifacts.array_path(sample["array_key"])
+        row["features"] = artifacts.features_path(sample["features_key"])
+        row |= record["facts"] | {name: record[name] for name in ("array_sha256", "features_sha256")}
+        if sample["masks"]:
+            row["mask_array"] = artifacts.array_path(sample["array_key"], "mask.npy")
+            row["mask_array_sha256"] = record["mask_array_sha256"]
+    return row | {
+        f"sheet_{name}" if name in RESERVED else name: text for name, text in sample["extra"].items()
+    }
+
+
+RESERVED = frozenset(
+    [
+        "image_id",
+        "image",
+        "label",
+        "group",
+        "status",
+        "sha256",
+        "array",
+        "features",
+        "reason",
+        "mask",
+        "patient",
+        "split",
+        "site",
+        "picture",
+        "format",
+        "width",
+        "height",
+        "slices",
+        "bits",
+        "spacing_mm",
+        "colour",
+        "blank",
+        "flipped",
+        "array_sha256",
+        "features_sha256",
+        "mask_array",
+        "mask_array_sha256",
+    ]
+)
+
+
+def _stop_on_bad(job: Job, samples: list[Record], good: list[Record]) -> None:
+    bad = [f"  {row['image']}: {row['reason']}" for row in samples if row["reason"]]
+    if bad and (job.settings.on_bad_image == "stop" or not good):
+        remedy = "The others are cached. Mend or remove these, or --set on_bad_image=skip." if good else ""
+        raise RadloomError("\n".join([f"{count(len(bad), 'image')} cannot be used:", *bad, remedy]))
+
+
+def _mark_copies(rows: list[Record], thumbnails: list[bytes], rule: str) -> None:
+    """`picture` names the first image that shows the same picture, where there is more than one."""
+    if rule == "similar":
+        heads = find_copies(thumbnails)
+    else:
+        first: dict[bytes, int] = {}
+        heads = [first.setdefault(small, at) if any(small) else at for at, small in enumerate(thumbnails)]
+    sizes = Counter(heads)
+    for row, head in zip(rows, heads, strict=True):
+        row["picture"] = rows[head]["image_id"] if sizes[head] > 1 else ""
+
+
+def _notes(samples: list[Record], good: list[Record]) -> list[str]:
+    repeats = [row for row in good if row["picture"] not in ("", row["image_id"])]
+    findings = {
+        "Skipped as bad (see samples.csv)": [row for row in samples if row["reason"]],
+        "Blank": [row for row in good if row["blank"]],
+        "In colour, and turned to grey": [row for row in good if row["colour"]],
+        "Copies of another image, and kept in its group": repeats,
+    }
+    return [
+        f"{finding}: {count(len(rows), 'image')} ({some((row['image_id'] for row in rows), 2)})."
+        for finding, rows in findings.items()
+        if rows
+    ]

@@ -1,0 +1,3 @@
+def run(job):
+    job.publish("report.html", b"")
+    return {}

@@ -1,0 +1,1 @@
+"""The results folder: keys, per-image artifacts, ownership, history and checks."""

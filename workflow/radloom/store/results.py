@@ -1,0 +1,111 @@
+"""A results folder, and which of its files are radloom's.
+
+Every visible output is claimed, by an empty file under .radloom/owned, before it is written.
+A file without a claim is the user's, and is never replaced, moved or deleted.
+"""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from radloom.errors import RadloomError, some
+from radloom.store import atomic
+
+STATE = ".radloom"
+TABLE_FILES = ("samples.csv", "features.parquet", "features_dictionary.csv")
+STUDY_FILES = ("folds.csv", "predictions.csv", "metrics/summary.csv", "model/model.json", "report.html")
+PROVENANCE = "provenance.json"
+FOLDERS = ("preprocessed", "features", "metrics", "model", "figures", "history", "logs", STATE)
+LOCK_PATIENCE = 2  # seconds; a killed run's processes take a moment to end
+
+
+class Results:
+    def __init__(self, root: Path) -> None:
+        self.root = root.absolute()
+        self.state = self.root / STATE
+        self._claims = self.state / "owned"
+        self._damaged = self.state / "damaged.json"
+
+    @classmethod
+    def existing(cls, root: Path) -> "Results":
+        if not (root / STATE / "plan.json").is_file():
+            raise RadloomError(f"{root} is not a results folder of radloom.")
+        return cls(root)
+
+    def lock(self) -> None:
+        """Held until this process ends, however it ends, so a dead run leaves no lock."""
+        self.state.mkdir(parents=True, exist_ok=True)
+        handle = os.open(self.state / "lock", os.O_RDWR | os.O_CREAT, 0o666)
+        deadline = time.monotonic() + LOCK_PATIENCE
+        while True:
+            try:
+                return fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise RadloomError(
+                        f"Another run is using {self.root}. Wait for it, or choose another --out."
+                    ) from None
+                time.sleep(0.1)
+
+    def owned(self) -> list[str]:
+        return sorted(unquote(claim.name) for claim in self._claims.glob("*"))
+
+    def check_free(self, names: Iterable[str]) -> None:
+        taken = [
+            name for name in names if os.path.lexists(self.root / name) and not self._claim(name).exists()
+        ]
+        taken += [name for name in FOLDERS if (self.root / name).is_file()]
+        if taken:
+            raise RadloomError(
+                f"{self.root} holds {some(taken)}, which radloom did not write and will not replace. "
+                "Move it, or choose another --out."
+            )
+
+    def check_input(self, sources: list[str]) -> None:
+        """The checks that come before this folder is made."""
+        if self.root.is_file():
+            raise RadloomError(f"{self.root} is a file. Choose a folder for --out.")
+        for source in sources:
+            if not os.path.exists(source):
+                raise RadloomError(f"{source} does not exist. Check the path; it starts from {Path.cwd()}.")
+        self.check_apart(map(os.path.realpath, sources))
+        self.check_free(())
+
+    def check_apart(self, sources: Iterable[str]) -> None:
+        """Refuse an input that is this folder, or one of its outputs."""
+        root = os.path.realpath(self.root)
+        files = {root, *(f"{root}/{name}" for name in (*TABLE_FILES, *STUDY_FILES, PROVENANCE))}
+        folders = tuple(f"{root}/{name}/" for name in FOLDERS)
+        for source in sources:
+            if source in files or f"{source}/".startswith(folders):
+                raise RadloomError(f"The input {source} is where this run writes. Choose another --out.")
+
+    def claim(self, name: str) -> Path:
+        self.check_free([name])
+        self._claims.mkdir(parents=True, exist_ok=True)
+        self._claim(name).touch()
+        return self.root / name
+
+    def release(self, name: str) -> None:
+        (self.root / name).unlink(missing_ok=True)
+        self._claim(name).unlink(missing_ok=True)
+
+    def damaged(self) -> set[str]:
+        """Files known to have been altered, which the next run deletes and rebuilds."""
+        return set(json.loads(self._damaged.read_bytes())) if self._damaged.exists() else set()
+
+    def mark_damaged(self, names: set[str]) -> None:
+        if names:
+            atomic.write_json(self._damaged, sorted(names | self.damaged()))
+
+    def delete_damaged(self) -> None:
+        for name in self.damaged():
+            (self.root / name).unlink(missing_ok=True)
+        self._damaged.unlink(missing_ok=True)
+
+    def _claim(self, name: str) -> Path:
+        return self._claims / quote(name, safe="")
