@@ -19,14 +19,16 @@ FAMILIES: dict[str, Family[Any]] = {
 }
 
 
+def _suited(masked: bool) -> list[str]:
+    kinds = ("any", "masks" if masked else "whole images")
+    return [name for name, family in FAMILIES.items() if family.suits in kinds]
+
+
 class _Chosen(Section):
     families: list[str] | None = Field(
         None,
         min_length=1,
-        description=f"Any of {', '.join(FAMILIES)}. By default "
-        + ", ".join(name for name, family in FAMILIES.items() if family.default and not family.needs_mask)
-        + "; with masks also "
-        + ", ".join(name for name, family in FAMILIES.items() if family.default and family.needs_mask),
+        description=f"By default {', '.join(_suited(False))}; with masks {', '.join(_suited(True))}",
     )
 
     @field_validator("families")
@@ -55,11 +57,9 @@ class Extractor:
     """The families that some settings choose, for images with or without masks."""
 
     def __init__(self, settings: FeatureSettings, masked: bool) -> None:
-        names = settings.families or [
-            name for name, family in FAMILIES.items() if family.default and (masked or not family.needs_mask)
-        ]
+        names = settings.families or _suited(masked)
         for name in names:
-            if FAMILIES[name].needs_mask and not masked:
+            if FAMILIES[name].suits == "masks" and not masked:
                 raise RadloomError(
                     f"The {name} family needs masks. Give masks, or drop it from the families."
                 )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, TypeAlias, TypeVar, cast
+from typing import Any, Generic, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -71,8 +71,7 @@ class Family(Generic[Options]):
     columns: Callable[[Options], dict[str, str]]  # name and description, in the table's order
     method: Callable[[Options], str]  # a noun phrase for the methods paragraph
     reference: str = ""
-    default: bool = True
-    needs_mask: bool = False
+    suits: Literal["any", "masks", "whole images"] = "any"  # where it is on by default; `masks` needs them
 
 
 def bounding_box(mask: Array) -> Box:

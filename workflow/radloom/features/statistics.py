@@ -1,6 +1,8 @@
 """Statistics that several families share."""
 
+import math
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -10,6 +12,7 @@ from radloom.base import Array
 FLAT = 0.001  # values that span less than this, on the 0 to 255 scale, count as constant
 CACHED = 1 << 16  # this many values and their temporaries stay in the processor's cache
 
+PERCENTILES = (1, 10, 50, 90, 99, 99.9)
 SUBBAND = {
     "mean": "Mean",
     "variance": "Variance",
@@ -81,3 +84,27 @@ def subband_statistics(name: str, values: Array) -> dict[str, float]:
 
 def subband_columns(name: str, subject: str) -> dict[str, str]:
     return {f"{name}_{statistic}": f"{text} of {subject}" for statistic, text in SUBBAND.items()}
+
+
+def tails(name: str, values: Array, percentiles: tuple[float, ...] = PERCENTILES) -> dict[str, float]:
+    """A map by its percentiles, deviation, skewness and kurtosis. A small lesion shows in these, not in a mean."""
+    ordered = np.sort(values)
+    found = ordered[[round(percentile / 100 * (len(ordered) - 1)) for percentile in percentiles]].tolist()
+    _, variance, skewness, kurtosis = moments(ordered, flat=1e-4)
+    found += [math.sqrt(variance), math.asinh(skewness), math.asinh(kurtosis)]
+    return dict(zip(_tail_names(name, percentiles), found, strict=True))
+
+
+@cache
+def _tail_names(name: str, percentiles: tuple[float, ...]) -> list[str]:
+    return list(tail_columns(name, "", percentiles))
+
+
+def tail_columns(name: str, subject: str, percentiles: tuple[float, ...] = PERCENTILES) -> dict[str, str]:
+    return {
+        f"{name}_p{value:g}".replace(".", ""): f"Percentile {value:g} of {subject}" for value in percentiles
+    } | {
+        f"{name}_deviation": f"Standard deviation of {subject}",
+        f"{name}_skewness": f"asinh of the skewness of {subject}",
+        f"{name}_kurtosis": f"asinh of the excess kurtosis of {subject}",
+    }

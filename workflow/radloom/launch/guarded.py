@@ -3,6 +3,7 @@
 However the launcher ends, its end of the pipe closes, and this whole process group is killed.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -17,6 +18,7 @@ def _die_with_launcher(pipe: int) -> None:
 if __name__ == "__main__":
     threading.Thread(target=_die_with_launcher, args=(int(sys.argv.pop(1)),), daemon=True).start()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+    gc.set_threshold(200_000)  # collecting during imports is a good part of the start-up
     from snakemake.cli import main
 
     main()

@@ -1,5 +1,6 @@
 """`python -m radloom.steps STEP THREADS [NAME]`: what every rule calls."""
 
+import gc
 import importlib
 import os
 import sys
@@ -11,6 +12,7 @@ def main(step: str, threads: str, name: str = "") -> int:
     # Jobs spread over processes. One BLAS thread each also makes results the same on any core count.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    gc.set_threshold(200_000)  # collecting during imports costs a fifth of a short job
     from radloom import messages
     from radloom.errors import RadloomError
     from radloom.steps.job import Job

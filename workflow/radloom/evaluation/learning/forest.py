@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.class_weight import compute_sample_weight
 
 from radloom.base import Array
@@ -34,22 +34,23 @@ class Forest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, y = np.unique(y, return_inverse=True)
         member = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         by_row, by_column = np.ascontiguousarray(X, np.float32), np.asfortranarray(X, np.float32)
-        weights, size = compute_sample_weight(self.class_weight, y), member.max() + 1
+        # Weights in 64ths add up exactly, so that a pure node is seen to be pure.
+        weights, size = np.ceil(64 * compute_sample_weight(self.class_weight, y)) / 64, member.max() + 1
         random = np.random.RandomState(self.seed)
-        votes = np.full((len(y), len(self.classes_)), 1e-9)
-        nodes = []
+        # Squared error on class indicators is Gini impurity, and spares a slow check of y for each tree.
+        targets = np.eye(len(self.classes_))[y][:, 1 if len(self.classes_) == 2 else 0 :].copy()
+        learner = DecisionTreeRegressor(max_features="sqrt", min_samples_leaf=self.leaf, random_state=random)
+        votes, voters, nodes = np.zeros(targets.shape), np.zeros((len(y), 1)), []
         for index in range(max(self.trees, self.grown)):
             drawn = np.bincount(random.randint(size, size=size), minlength=size)[member]
-            learner = DecisionTreeClassifier(
-                max_features="sqrt", min_samples_leaf=self.leaf, random_state=random
-            )
-            tree = learner.fit(by_column, y, sample_weight=drawn * weights, check_input=False).tree_
-            nodes.append(
-                (tree.feature, tree.threshold, tree.children_left, tree.children_right, tree.value[:, 0])
-            )
+            tree = learner.fit(by_column, targets, sample_weight=drawn * weights, check_input=False).tree_
+            shares = tree.value[:, :, 0]
+            nodes.append((tree.feature, tree.threshold, tree.children_left, tree.children_right, shares))
             if index < self.trees:
-                votes += tree.predict(by_row) * (drawn == 0)[:, None]
-        self.out_of_bag_ = votes / votes.sum(axis=1, keepdims=True)
+                unseen = (drawn == 0)[:, None]
+                votes += shares[tree.apply(by_row)] * unseen
+                voters += unseen
+        self.out_of_bag_ = _all_classes(np.where(voters > 0, votes / voters.clip(1), targets.mean(axis=0)))
 
         # Flat arrays load and predict far faster than a thousand estimators.
         sizes = [len(tree[0]) for tree in nodes]
@@ -77,4 +78,8 @@ class Forest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             right = cells[row_start[walking] + self.feature_[at]] > self.threshold_[at]
             node[walking] = at = children[2 * at + right]
             walking = walking[self.feature_[at] >= 0]
-        return np.asarray(self.shares_[node].reshape(self.trees, len(X), -1).mean(axis=0))
+        return _all_classes(self.shares_[node].reshape(self.trees, len(X), -1).mean(axis=0))
+
+
+def _all_classes(shares: Array) -> Array:
+    return np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares

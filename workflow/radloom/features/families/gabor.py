@@ -6,13 +6,14 @@ g(x, y) = exp(-(x² + y²) / 2σ²) · exp(2πi f (x cos θ + y sin θ)) / 2πσ
 
 import math
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, cast
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from radloom.base import Array, Section
-from radloom.features.family import Family, View, select
+from radloom.features.family import Box, Family, View, select
 from radloom.features.filterbank import FilterBank, lattice
 from radloom.features.statistics import subband_columns, subband_statistics
 
@@ -58,13 +59,36 @@ def _stride(view: View, sigma: float) -> int:
     return stride
 
 
-def compute(view: View, options: GaborOptions) -> dict[str, float]:
-    features = {}
+@dataclass
+class Responses:
+    """All that is kept of the sub-bands, which together would not fit in memory for a large image."""
+
+    statistics: dict[str, float] = field(default_factory=dict)
+    pooled: dict[int, tuple[Box, Array]] = field(default_factory=dict)  # by scale: the lattice, and the mean
+
+
+def respond(view: View) -> Responses:
+    """Filter once, for this family and for `local`, which pools each scale over its orientations."""
+    options = cast(GaborOptions, view.options.get("gabor") or GaborOptions())
+    responses = Responses()
     for scale, stride, bands in subbands(view, options):
-        inside = None if view.mask is None else view.mask[lattice(view.box, stride)]
+        points = lattice(view.box, stride)
+        inside = None if view.mask is None else view.mask[points]
+        total = np.zeros(view.image[points].shape, np.float32)
         for orientation, band in enumerate(bands, 1):
-            features |= subband_statistics(f"gabor_s{scale}_o{orientation}", select(band, inside))
-    return features
+            if "gabor" in view.options:
+                responses.statistics |= subband_statistics(
+                    f"gabor_s{scale}_o{orientation}", select(band, inside)
+                )
+            if "local" in view.options:
+                total += band
+        if "local" in view.options:
+            responses.pooled[scale] = points, total / options.orientations
+    return responses
+
+
+def compute(view: View, _: GaborOptions) -> dict[str, float]:
+    return view.shared(respond).statistics
 
 
 def columns(options: GaborOptions) -> dict[str, str]:

@@ -52,5 +52,5 @@ FAMILY = Family(
     compute,
     lambda _: COLUMNS,
     lambda _: "the mask's area, perimeter, sphericity, moment invariants, eccentricity and solidity",
-    needs_mask=True,
+    suits="masks",
 )

@@ -1,0 +1,51 @@
+"""Resizing and smoothing of small frames."""
+
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image
+
+from radloom.base import Array
+
+SIDE = 128  # lengths are given for a frame of this size; a smaller one is not enlarged
+
+
+def shrink_mask(mask: Array, side: int = SIDE) -> Array:
+    """Never empty, however thin the mask."""
+    share = shrink(mask.astype(np.float32), side)
+    return np.asarray(share >= min(0.5, share.max() / 2))
+
+
+def slopes(values: Array) -> tuple[Array, Array]:
+    """Central differences, down and across."""
+    padded = np.pad(values / 2, 1, mode="edge")
+    return padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]
+
+
+def gradient(values: Array) -> Array:
+    down, across = slopes(values)
+    return np.asarray(np.sqrt(down * down + across * across))
+
+
+def shrink(image: Array, side: int = SIDE) -> Array:
+    factor = min(1, side / max(image.shape))
+    return resize(image, tuple(max(1, round(size * factor)) for size in image.shape))
+
+
+def resize(image: Array, shape: tuple[int, ...]) -> Array:
+    return np.asarray(
+        Image.fromarray(image).resize((shape[1], shape[0]), Image.Resampling.BILINEAR, reducing_gap=3)
+    )
+
+
+def blur(image: Array, sigma: float) -> Array:
+    """A Gaussian mean. On a small frame, two matrix products beat any filter routine."""
+    return np.asarray(_gaussian(image.shape[-2], sigma) @ image @ _gaussian(image.shape[-1], sigma).T)
+
+
+@lru_cache(maxsize=512)
+def _gaussian(size: int, sigma: float) -> Array:
+    weights = np.exp(-0.5 * (np.arange(1 - size, size) / sigma) ** 2)
+    weights = np.where(weights > 1e-6, weights, 0).astype(np.float32)
+    matrix = np.lib.stride_tricks.sliding_window_view(weights, size)[::-1]
+    return np.asarray(matrix / matrix.sum(axis=1, keepdims=True))
