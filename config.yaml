@@ -1,2 +1,144 @@
+# radloom's settings. A line that starts with # shows a default: remove the # to change it, and the #
+# of the headings above it. Written by `make docs`; docs/settings.md has the same as a table.
+
+## A folder, a sample sheet, or demo (synthetic)
 input: demo
+## A sheet that labels the images of an input folder
+#labels: null
+## Labels to keep, [normal, malignant], or to merge, {ill: [benign, malignant], ...}
+#classes: null
+## The positive one of two classes. Inferred where the other plainly means normal
+#positive: null
+## auto, none, or a regular expression to find it in the path
+#patient: auto
+## Which pictures count as copies. identical suits images warped onto one template
+#copies: similar
+## none ignores all masks
+#masks: auto
+## The value to take from a label map
+#mask_label: null
+## The results folder
 output: results
+## mammography or brain-mri
+#preset: null
+## For plain Snakemake: which radloom command to act as
+#mode: run
+## stop lists bad images and fails before evaluation; skip leaves them out
+#on_bad_image: stop
+
+#columns:
+#  # The sheet's column of image paths, if not a usual name
+#  image: null
+#  # Likewise, of image ids
+#  image_id: null
+#  # Likewise, of labels
+#  label: null
+#  # Likewise, of patients
+#  patient: null
+#  # Likewise, of other groups that must stay together
+#  group: null
+#  # Likewise, of mask paths
+#  mask: null
+#  # Likewise, of train and test
+#  split: null
+#  # Likewise, of sites
+#  site: null
+#  # Patterns for a feature table's columns that are not features
+#  ignore: []
+
+#preprocess:
+#  # The longer side in pixels, native, or auto: 256 without masks, native with
+#  size: auto
+#  # Resample to this pixel size instead
+#  spacing_mm: null
+#  # What maps to 0 and 255. robust: the 0.1 and 99.9 percentiles; nominal: the file's range; [low,
+#  # high]: a clipped window in the file's units
+#  intensity: robust
+#  # Of colour images: red, green or blue (0, 1, 2). By default, luminance
+#  channel: null
+#  # Of volumes: all (averaged), middle, or the largest mask area
+#  slices: all
+#  # Mirror images whose right half is the brighter
+#  flip: false
+#  # Bring out round masses with a Gabor filter
+#  enhance: false
+#  # Equalise the histogram; black stays black
+#  equalize: false
+#  enhancement:
+#    # In pixels; about twice the diameter of a mass
+#    wavelength: 96.0
+#    # The Gaussian's σ, as a share of the wavelength
+#    width: 0.5
+#    # Orientations to pool
+#    orientations: 8
+
+#features:
+#  # By default dwt, fft, gabor, glcm, hist, layout, lbp, local, spots, symmetry; with masks dwt, fft,
+#  # gabor, glcm, hist, lbp, local, margin, shape, spots
+#  families: null
+#  dwt:
+#    # Any discrete PyWavelets name: db4, sym5, coif2, bior2.2, dmey
+#    wavelet: haar
+#    # Levels of decomposition
+#    levels: 3
+#  gabor:
+#    # Scales, half an octave apart
+#    scales: 5
+#    # Orientations over 180 degrees
+#    orientations: 8
+#    # The finest scale, in cycles per pixel
+#    max_frequency: 0.25
+#    # auto samples each smooth sub-band on a lattice; 1 takes every pixel
+#    stride: auto
+#  glcm:
+#    # Grey levels
+#    levels: 32
+#    # Pixel distances; each gives 23 columns
+#    distances: [1]
+#    # Angles to average over
+#    angles: [0, 45, 90, 135]
+#    # Count each pair in both directions
+#    symmetric: true
+
+#evaluation:
+#  # Which to run
+#  classifiers: [logistic, svm_linear, svm_poly, svm_rbf, svm_sigmoid, tree, bagging, knn, kernel, naive_bayes, ensemble]
+#  # Names such as gabor, or {name: x, columns: [patterns]}. By default all, and families (each on its
+#  # own) with one fast classifier
+#  feature_sets: null
+#  # auto uses your split if there is one, else cv. site leaves one site out
+#  scheme: auto
+#  # Cross-validation folds
+#  folds: 5
+#  # Repeats of the cross-validation, or draws
+#  repeats: 3
+#  # Draw this many training images per class instead, as in {normal: 3, tumour: 11}
+#  train_counts: null
+#  # Seeds the splits, classifiers and intervals
+#  seed: 0
+#  # Tune on inner folds: true, false, or a list
+#  tune: true
+#  # Weight the classes, and decide at the training prevalence
+#  balance: true
+#  # Keep only this many features, by F score in each fold
+#  select: null
+#  # Training rows for SVMs, kNN and trees; others get 5 times it
+#  max_rows: 4000
+#  # Trees in bagging
+#  trees: 1000
+#  # How tree is tuned
+#  tree_search: grid
+#  # Also tabulate bagging with these numbers of trees
+#  tree_counts: []
+#  # Also tabulate knn with these values of k
+#  neighbour_counts: []
+#  # Extra tables, as name: {feature_sets: [patterns], classifier: x, baseline: set}
+#  tables: {}
+#  # Also write every image's features as CSV
+#  export_features: false
+
+#report:
+#  # Show images. Turn off if text burnt into them is private
+#  thumbnails: true
+#  # Extra figures: wavelets, filter_bank, responses
+#  figures: []

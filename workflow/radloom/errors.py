@@ -1,6 +1,6 @@
 """Mistakes that a user can put right, as opposed to faults in radloom."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class RadloomError(ValueError):
@@ -20,3 +20,7 @@ def some(names: Iterable[object], most: int = 8) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))

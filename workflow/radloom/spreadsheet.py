@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from types import SimpleNamespace
 
 from radloom.base import Record
 
@@ -24,7 +25,8 @@ def unescape(text: str) -> str:
 def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     """None and NaN become empty cells."""
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    # With its own CRLF, the writer quotes a cell that holds either character. Rows then end in LF alone.
+    writer = csv.writer(SimpleNamespace(write=lambda row: text.write(f"{row[:-2]}\n")))
     writer.writerow(map(escape, header))
     writer.writerows(
         [escape(cell) if isinstance(cell, str) else cell if cell == cell else None for cell in row]

@@ -8,6 +8,8 @@ from radloom.cohort.labels import unify_spelling
 from radloom.cohort.sample import Cohort
 from radloom.errors import count, some
 
+NO_PATIENT_ID = "No patient id for"
+
 
 def assign_patients(cohort: Cohort, rule: str, header_ids: Mapping[str, str], labelled: bool) -> None:
     """`header_ids` maps DICOM images to a digest of their PatientID, which is never passed on."""
@@ -19,7 +21,7 @@ def assign_patients(cohort: Cohort, rule: str, header_ids: Mapping[str, str], la
     else:
         _match(cohort, re.compile(rule))
     if alone := sum(not (sample.patient or sample.group) for sample in cohort.samples):
-        cohort.notes.append(f"No patient id for {count(alone, 'image')}: each counts as its own patient.")
+        cohort.notes.append(f"{NO_PATIENT_ID} {count(alone, 'image')}: each counts as its own patient.")
 
 
 def _find(cohort: Cohort, header_ids: Mapping[str, str], labelled: bool) -> None:

@@ -130,11 +130,19 @@ def _excel(path: Path, data: bytes) -> list[Iterable[list[str]]]:
     def text(cell: object) -> str:
         return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
+    def rows(tab: python_calamine.CalamineSheet) -> Iterator[list[str]]:
+        cells = tab.to_python(skip_empty_area=False)
+        for (top, column), (bottom, _) in tab.merged_cell_ranges:  # a patient or label that spans its rows
+            for row in cells[top + 1 : bottom + 1]:
+                if any(cell != "" for cell in row):
+                    row[column : column + 1] = cells[top][column : column + 1]
+        yield from ([text(cell) for cell in row] for row in cells)
+
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        tabs = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+        tabs = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
     except python_calamine.CalamineError as error:
         raise RadloomError(
-            f"{path} is not a readable workbook ({error}). If it is an archive, unpack it."
+            f"{path} is not a readable workbook ({error}). Save it as .xlsx or CSV, or unpack it if it is an archive."
         ) from None
-    return [([text(cell) for cell in row] for row in tab) for tab in tabs]
+    return list(map(rows, tabs))

@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from radloom.base import Section
+from radloom.errors import listed
 
 
 class Enhancement(Section):
     wavelength: float = Field(96, ge=2, le=512, description="In pixels; about twice the diameter of a mass")
-    width: float = Field(0.4, ge=0.2, le=2, description="The Gaussian's σ, as a share of the wavelength")
+    width: float = Field(0.5, ge=0.2, le=2, description="The Gaussian's σ, as a share of the wavelength")
     orientations: int = Field(8, ge=1, le=32, description="Orientations to pool")
 
 
@@ -45,3 +46,23 @@ class PreprocessSettings(Section):
         if self.size == "auto":
             return None if masked else 256
         return None if self.size == "native" else self.size
+
+    def method(self, masked: bool) -> str:
+        """This stage's sentence in the methods paragraph."""
+        ranges = {"robust": "their 0.1 and 99.9 percentiles", "nominal": "their file's range"}
+        steps = [
+            f"scaled so that {ranges.get(str(self.intensity), f'the window {self.intensity}')} spanned 0 to 255"
+        ]
+        if self.spacing_mm:
+            steps.append(f"resampled to pixels of {self.spacing_mm:g} mm")
+        elif side := self.longer_side(masked):
+            steps.append(f"resized to {side} pixels on the longer side")
+        if self.flip:
+            steps.append("mirrored where the right half was the brighter")
+        if self.enhance:
+            gabor = self.enhancement
+            steps.append(
+                f"enhanced by a Gabor filter (wavelength {gabor.wavelength:g} pixels, "
+                f"σ {gabor.width * gabor.wavelength:g}, {gabor.orientations} orientations)"
+            )
+        return f"Images were {listed(steps + ['histogram-equalised'] * self.equalize)}."

@@ -26,8 +26,8 @@ def run(job: Job) -> None:
     for at, (record, row) in enumerate(parallel_map(partial(_gather, job, extractor), entries, job.threads)):
         records.append({"key": entries[at]["features_key"], **record})
         values[at] = row
-    with atomic.replacing(job.root / shard_table(job.name)) as temporary, temporary.open("wb") as file:
-        np.savez(file, values=values, records=np.frombuffer(json.dumps(records).encode(), np.uint8))
+    described = np.frombuffer(json.dumps(records).encode(), np.uint8)
+    atomic.write_arrays(job.root / shard_table(job.name), {"values": values, "records": described})
 
 
 def _gather(job: Job, extractor: Extractor, entry: Record) -> tuple[Record, Array | float]:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -15,6 +16,12 @@ from radloom.steps.job import Job
 from radloom.steps.tables import write_tables
 from radloom.store import artifacts
 from radloom.store.plan import COHORT, shard_table
+
+# A sheet's own column of one of these names is carried along as `sheet_NAME`.
+RESERVED = re.compile(
+    "image_id|image|label|group|status|reason|mask|patient|split|site|picture|format|width|height|slices|bits"
+    "|spacing_mm|colour|blank|flipped|sha256|(array|features|mask_array)(_sha256)?"
+)
 
 
 def run(job: Job) -> Record:
@@ -63,41 +70,8 @@ def _row(sample: Record, record: Record) -> Record:
             row["mask_array"] = artifacts.array_path(sample["array_key"], "mask.npy")
             row["mask_array_sha256"] = record["mask_array_sha256"]
     return row | {
-        f"sheet_{name}" if name in RESERVED else name: text for name, text in sample["extra"].items()
+        f"sheet_{name}" if RESERVED.fullmatch(name) else name: text for name, text in sample["extra"].items()
     }
-
-
-RESERVED = frozenset(
-    [
-        "image_id",
-        "image",
-        "label",
-        "group",
-        "status",
-        "sha256",
-        "array",
-        "features",
-        "reason",
-        "mask",
-        "patient",
-        "split",
-        "site",
-        "picture",
-        "format",
-        "width",
-        "height",
-        "slices",
-        "bits",
-        "spacing_mm",
-        "colour",
-        "blank",
-        "flipped",
-        "array_sha256",
-        "features_sha256",
-        "mask_array",
-        "mask_array_sha256",
-    ]
-)
 
 
 def _stop_on_bad(job: Job, samples: list[Record], good: list[Record]) -> None:

@@ -1,11 +1,12 @@
 """What the evaluation steps share: the labelled table, its folds, and the stored fits."""
 
 import json
+from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
 
-from radloom.base import Array
+from radloom.base import Array, Record
 from radloom.evaluation.feature_sets import Configuration, configurations
 from radloom.evaluation.learning.folds import Fold, Labels
 from radloom.evaluation.learning.outcome import Outcome
@@ -62,6 +63,18 @@ class Study:
         assigned = self.design.assignment[0]
         return np.flatnonzero(assigned == 0) if self.design.scheme == "holdout" else np.arange(len(assigned))
 
+    def copies(self) -> list[Record]:
+        pictures = defaultdict(list)
+        for row in self.samples:
+            if row.get("picture"):
+                pictures[row["picture"]].append(row)
+        return [
+            {name: row[name] for name in ("picture", "image_id", "label")}
+            | {"labels_conflict": any(other["label"] != members[0]["label"] for other in members)}
+            for members in pictures.values()
+            for row in members
+        ]
+
     def read_fits(self, name: Configuration) -> Fits:
         path = self.job.findings("evaluate", name.classifier)["fits"][name.feature_set]
         with np.load(self.job.root / path) as file:
@@ -82,5 +95,4 @@ class Study:
                 part: np.concatenate(pieces),
                 f"{part}_ends": np.cumsum([len(piece) for piece in pieces]),
             }
-        with atomic.replacing(self.job.root / path) as temporary, temporary.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+        atomic.write_arrays(self.job.root / path, arrays)

@@ -34,7 +34,7 @@ def run(job: Job) -> Record:
     tables["features"] = differences(X, rows, study.columns, study.labels)
     tables["patients"] = board.by_patient(patients, study.settings)
     tables["classes"] = board.by_class() if len(study.labels.classes) > 2 else []
-    tables["copies"] = copies = _copies(study)
+    tables["copies"] = copies = study.copies()
     for name in board.outcomes:
         tables[name.classifier] += board.by_fold(name)
     for name, variants in fits.items():
@@ -76,7 +76,11 @@ def run(job: Job) -> Record:
         "metrics/summary.csv",
         records_to_csv([row | {"cohort": "synthetic"} if synthetic else row for row in board.summary()]),
     )
-    return verdict | {"best": board.best(board.candidates), "groups": int(study.labels.groups.max()) + 1}
+    return verdict | {
+        "best": board.best(board.candidates),
+        "groups": int(study.labels.groups.max()) + 1,
+        "resamples": board.weights.shape[1] - 1,
+    }
 
 
 def _predictions(study: Study, board: Scoreboard) -> Iterator[tuple[object, ...]]:
@@ -88,19 +92,6 @@ def _predictions(study: Study, board: Scoreboard) -> Iterator[tuple[object, ...]
                 ids[fold.test], actual, called, outcome.probabilities.tolist(), strict=True
             ):
                 yield image, *name, fold.repeat, fold.number, *said, *scores
-
-
-def _copies(study: Study) -> list[Record]:
-    pictures = defaultdict(list)
-    for row in study.samples:
-        if row.get("picture"):
-            pictures[row["picture"]].append(row)
-    return [
-        {name: row[name] for name in ("picture", "image_id", "label")}
-        | {"labels_conflict": any(other["label"] != members[0]["label"] for other in members)}
-        for members in pictures.values()
-        for row in members
-    ]
 
 
 def _overview(title: str, rows: list[Record], best: Record) -> Record:

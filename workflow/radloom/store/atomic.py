@@ -3,9 +3,13 @@
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
+
+from radloom.base import Array
 
 UNFINISHED = ".radloom-unfinished"
 
@@ -31,3 +35,8 @@ def write(path: Path, data: bytes | memoryview) -> None:
 
 def write_json(path: Path, content: object) -> None:
     write(path, json.dumps(content).encode())
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)

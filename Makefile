@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The pins are constraints, so that `make run` does not install the test tools.
+INSTALL := $(BIN)/python -m pip install --quiet --compile --constraint envs/requirements.txt
+
+.PHONY: run test lint format bench docs pins
+
+run: .venv/run.ready
+	$(BIN)/radloom run --config config.yaml
+
+test: lint
+	$(BIN)/pytest --numprocesses 2
+
+lint: .venv/dev.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint --config output=.venv/lint
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/dev.ready
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/snakefmt Snakefile workflow/rules
+
+# ONLY="gabor scale" picks some benchmarks.
+bench: .venv/bench.ready
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# config.yaml, docs/settings.md and the conda pins are written from the typed settings and the pins.
+docs: .venv/run.ready
+	$(BIN)/python docs/generate.py
+
+pins:
+	uv pip compile pyproject.toml --universal --python-version 3.11 --extra slurm --group dev --group bench \
+		--no-header --no-annotate --quiet --output-file envs/requirements.txt
+
+.venv/run.ready: pyproject.toml envs/requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q workflow
+	touch $@
+
+.PRECIOUS: .venv/%.ready
+.venv/%.ready: .venv/run.ready
+	$(INSTALL) --group $*
+	touch $@

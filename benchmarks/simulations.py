@@ -1,0 +1,104 @@
+"""Cohorts whose true answer is known. The tests run small ones of the same kind."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.measuring import Row
+from radloom.base import Array, Record
+from radloom.evaluation import splits
+from radloom.evaluation.feature_sets import Configuration
+from radloom.evaluation.learning.fitting import evaluate
+from radloom.evaluation.learning.folds import Fold, Labels
+from radloom.evaluation.scoring.scoreboard import SELECTED, Scoreboard
+from radloom.evaluation.settings import EvaluationSettings
+from radloom.parallel import available_cores, parallel_map
+
+FRESH = 3000
+
+
+def study(
+    X: Array, labels: Labels, sets: int, classifiers: tuple[str, ...], settings: EvaluationSettings
+) -> Record:
+    """`selected`, beside the naive best. Rows of X beyond the labels are a fresh sample, half positive."""
+    size = len(labels.y)
+    fresh = np.arange(size, len(X))
+    folds = splits.design(labels, np.full(size, ""), np.full(size, ""), settings).folds(labels, settings.seed)
+    candidates, truths = {}, {}
+    for number, part in enumerate(np.array_split(X, sets, axis=1)):
+        for classifier in classifiers:
+            name = Configuration(classifier, str(number))
+            candidates[name], truths[name] = [], []
+            for fold in folds:
+                both = Fold(fold.repeat, fold.number, fold.train, fold.inner, np.r_[fold.test, fresh])
+                outcome = evaluate(classifier, part, labels, settings, False, both)[""]
+                outcome.probabilities, beyond = np.split(outcome.probabilities, [len(fold.test)])
+                outcome.predicted = outcome.predicted[: len(fold.test)]
+                candidates[name].append(outcome)
+                truths[name].append(roc_auc_score(fresh % 2, beyond[:, 1]) if len(fresh) else np.nan)
+    board = Scoreboard(labels, folds, candidates, None, settings.seed)
+    truth = np.mean([truths[name][at] for at, name in enumerate(board.picks(board.candidates))])
+    return board.row(SELECTED) | {"naive": board.row(board.best(board.candidates))["auc"], "truth": truth}
+
+
+def _labels(groups: Array) -> Labels:
+    return Labels(["no", "yes"], groups % 2, groups)
+
+
+def noise(seed: int, sets: int = 40) -> Record:
+    X = np.random.default_rng([1, seed]).normal(size=(100, 25 * sets))
+    return study(X, _labels(np.arange(100)), sets, ("naive_bayes",), EvaluationSettings(repeats=1, seed=seed))
+
+
+def twins(seed: int, grouped: bool = True) -> Record:
+    """Eight near-identical images of each patient, whose label has nothing to do with them."""
+    random, patients = np.random.default_rng([2, seed]), np.repeat(np.arange(40), 8)
+    X = random.normal(size=(40, 30))[patients] + random.normal(0, 0.05, (320, 30))
+    labels = Labels(["no", "yes"], patients % 2, patients if grouped else np.arange(320))
+    return study(X, labels, 1, ("knn", "svm_rbf"), EvaluationSettings(repeats=1, seed=seed))
+
+
+def signal(seed: int, patients: int = 60, images: int = 2, shift: float = 0.5, repeats: int = 3) -> Record:
+    random, groups = np.random.default_rng([3, seed]), np.repeat(np.arange(patients), images)
+    owners = np.r_[groups, patients + np.arange(FRESH)]
+    X = 0.8 * random.normal(size=(patients + FRESH, 20))[owners] + 0.6 * random.normal(size=(len(owners), 20))
+    X[:, ::4] += shift * (np.r_[groups, len(groups) + np.arange(FRESH)] % 2)[:, None]
+    settings = EvaluationSettings(repeats=repeats, seed=seed, tune=False)
+    return study(X, _labels(groups), 2, ("naive_bayes", "svm_linear"), settings)
+
+
+def covered(found: Record) -> bool:
+    return bool(found["auc_low"] <= found["truth"] <= found["auc_high"])
+
+
+def run() -> Iterator[Row]:
+    cores = available_cores()
+    found = list(parallel_map(noise, range(60), cores))
+    mean, naive = (np.mean([row[key] for row in found]) for key in ("auc", "naive"))
+    yield Row(
+        "Noise, 40 feature sets: `selected`",
+        f"{mean:.3f} (the best scores {naive:.3f})",
+        "0.50 ± 0.03",
+        abs(mean - 0.5) <= 0.03,
+    )
+    mean = np.mean([row["auc"] for row in parallel_map(twins, range(60), cores)])
+    leaky = twins(0, grouped=False)["auc"]
+    yield Row(
+        "Eight twins per patient: `selected`",
+        f"{mean:.3f} (ungrouped: {leaky:.3f})",
+        "0.50 ± 0.05",
+        abs(mean - 0.5) <= 0.05,
+    )
+    for patients, images, shift in ((60, 2, 0.5), (40, 1, 1.0), (200, 1, 0.3)):
+        cohorts = parallel_map(
+            partial(signal, patients=patients, images=images, shift=shift), range(150), cores
+        )
+        share = np.mean(list(map(covered, cohorts)))
+        yield Row(
+            f"Interval coverage, {patients} patients × {images}, shift {shift}",
+            f"{share:.0%} of 150",
+            "about 90%",
+            share >= 0.88,
+        )

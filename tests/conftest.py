@@ -1,0 +1,45 @@
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.cohorts import write_cohort
+from support.running import QUICK, radloom
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not os.environ.get("RADLOOM_TEST_DATA"):
+        pytest.skip("RADLOOM_TEST_DATA does not name the folder of public images and reference values")
+    return Path(os.environ["RADLOOM_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def mias(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mias")
+    with tarfile.open(shared / "data/mini-mias.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    yield folder / "all-mias"
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def _finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    write_cohort(folder / "images")
+    (folder / "quick.yaml").write_text(QUICK)
+    radloom("run", "images", "--config", "quick.yaml", cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def finished(_finished, tmp_path):
+    """A folder of `images`, `quick.yaml`, and the `results` of a study of them."""
+    return Path(shutil.copytree(_finished, tmp_path / "study"))
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_repository(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

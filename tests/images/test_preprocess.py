@@ -1,0 +1,115 @@
+import nibabel
+import numpy as np
+import pytest
+from PIL import Image
+
+import radloom
+from radloom.images.preprocess import preprocess
+from radloom.images.readers import decode
+from radloom.images.readers.npy import from_array
+from radloom.images.settings import PreprocessSettings
+from support import dicom
+from support.cohorts import disc, save, texture
+
+IMAGE, MASK = texture(0, (40, 60)), disc((40, 60), 12, (18, 20))
+
+
+def work(image, mask=None, **settings):
+    picture = from_array(image) if isinstance(image, np.ndarray) else decode(image.read_bytes())
+    return preprocess(picture, [] if mask is None else [from_array(mask)], PreprocessSettings(**settings))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_robust_scaling_follows_the_percentiles(seed):
+    random = np.random.default_rng(seed)
+    image = random.exponential(50, random.integers(5, 300, 2)).round(seed % 3 - 1) * (random.random() - 0.5)
+    low, high = np.percentile(image, [0.1, 99.9])
+    assert work(image, size="native").image == pytest.approx((image - low) * 255 / (high - low), abs=1e-3)
+
+
+def test_nominal_leaves_eight_bits_unchanged_and_a_window_clips():
+    assert (work(IMAGE, size="native", intensity="nominal").image == IMAGE).all()
+    windowed = work(np.array([[-500, 0], [50, 900]], np.int16), size="native", intensity=(0, 100))
+    assert windowed.image.tolist() == [[0, 0], [127.5, 255]]
+
+
+def test_sizes(tmp_path):
+    assert work(IMAGE).image.shape == (171, 256) and work(IMAGE, MASK).image.shape == (40, 60)
+    assert work(IMAGE, MASK, size=120).mask.sum() == pytest.approx(4 * MASK.sum(), rel=0.03)
+    tall = dicom.write(tmp_path / "tall", dicom.dataset(IMAGE, PixelSpacing=[3, 1]))
+    assert work(tall, size=60).image.shape == (60, 30) == work(tall, spacing_mm=2).image.shape
+    with pytest.raises(radloom.RadloomError, match="no pixel spacing"):
+        work(IMAGE, spacing_mm=1)
+
+
+def test_shrinking_does_not_alias():
+    stripes = np.tile(np.uint8([0, 255]), (90, 45))
+    assert work(stripes, size=20, intensity="nominal").image.std() < 6
+
+
+def test_a_flip_takes_the_mask_along():
+    left = IMAGE + np.uint8(60) * MASK
+    kept, turned = work(left, MASK, flip=True), work(left[:, ::-1], MASK[:, ::-1], flip=True)
+    assert (kept.image == turned.image).all() and (kept.mask == turned.mask).all()
+    assert (kept.facts["flipped"], turned.facts["flipped"]) == (False, True)
+
+
+def test_the_flip_turns_mammograms_one_way(mias):
+    films = sorted(mias.glob("*.pgm"))
+    flipped = np.array([work(path, size=64, flip=True).facts["flipped"] for path in films])
+    assert np.sum(flipped == (np.arange(1, 323) % 2 == 1)) == 320
+
+
+def test_enhancement_prefers_a_round_mass_to_a_brighter_line():
+    image = 60 + 40 * disc((400, 400), 24, (120, 120)).astype(np.uint8)
+    image[300:304] = 200
+    enhanced = work(image, size="native", intensity="nominal", enhance=True).image
+    assert enhanced[120, 120] == pytest.approx(255, abs=1) and enhanced[302, 300] < 150
+
+
+def test_equalising_is_flat_and_keeps_black():
+    image = texture(0, (200, 200)) * disc((200, 200), 80)
+    equalised = work(image, size="native", equalize=True).image
+    assert (equalised[image == 0] == 0).all()
+    assert np.percentile(equalised[image > 0], [25, 50, 75]) == pytest.approx([64, 128, 191], abs=5)
+
+
+def test_a_volume_is_averaged_or_sliced():
+    volume = np.stack([texture(at, (40, 60)) for at in range(4)])
+    masks = np.stack([disc((40, 60), radius) for radius in (-1, 15, 10, 0.8)])
+
+    def mean(image, mask, slices="all"):
+        settings = {
+            "preprocess": {"intensity": "nominal", "slices": slices},
+            "features": {"families": ["hist", "fft"]},
+        }
+        return radloom.extract(image, mask, settings)["hist_mean"]
+
+    each = {at: mean(volume[at], masks[at]) for at in (1, 2)}
+    assert mean(volume, masks) == pytest.approx((each[1] + each[2]) / 2)
+    assert (mean(volume, masks, "largest"), mean(volume, masks, "middle")) == (each[1], each[2])
+
+
+def test_masks_as_people_save_them(tmp_path):
+    white = np.uint8(255) * MASK
+    forms = [MASK, white, 0.3 * MASK, np.dstack([white, 0 * white, 0 * white, 0 * white + 255])]
+    forms.append(save(tmp_path / "mask.jpg", white, quality=90))
+    Image.fromarray(MASK).save(tmp_path / "bits.tif")
+    expected = radloom.extract(IMAGE, MASK)
+    assert all(radloom.extract(IMAGE, form) == expected for form in [*forms, tmp_path / "bits.tif"])
+    assert radloom.extract(IMAGE, 1 + MASK.astype(np.uint8), {"mask_label": 2}) == expected
+
+
+@pytest.mark.parametrize(("mask", "cause"), [(0 * MASK, "mask is empty"), (MASK[1:], "mask is 60 x 39")])
+def test_bad_masks(mask, cause):
+    with pytest.raises(radloom.RadloomError, match=cause):
+        radloom.extract(IMAGE, mask)
+
+
+def test_a_nifti_mask_must_lie_on_its_image(tmp_path):
+    moved = np.eye(4)
+    moved[0, 3] = 8
+    nibabel.save(nibabel.Nifti1Image(IMAGE, np.eye(4)), tmp_path / "image.nii.gz")
+    nibabel.save(nibabel.Nifti1Image(MASK.astype(np.uint8), moved), tmp_path / "mask.nii.gz")
+    with pytest.raises(radloom.RadloomError, match="another NIfTI geometry"):
+        radloom.extract(tmp_path / "image.nii.gz", tmp_path / "mask.nii.gz")

@@ -1,0 +1,55 @@
+"""The evaluation's part of the methods paragraph."""
+
+from collections.abc import Collection
+
+from radloom.errors import count, listed
+from radloom.evaluation.feature_sets import Configuration
+from radloom.evaluation.learning.folds import Fold
+from radloom.evaluation.settings import EvaluationSettings
+
+NAMES = {
+    "logistic": "logistic regression",
+    "svm_linear": "a linear SVM",
+    "svm_poly": "a polynomial SVM",
+    "svm_rbf": "an RBF SVM",
+    "svm_sigmoid": "a sigmoid SVM",
+    "tree": "a decision tree",
+    "bagging": "a random forest of {trees:,} trees",
+    "knn": "k nearest neighbours",
+    "kernel": "a linear SVM on random Fourier features",
+    "naive_bayes": "Gaussian naive Bayes",
+    "ensemble": "the mean probability of logistic regression, an RBF SVM and a random forest",
+}
+UNTUNED = ("bagging", "naive_bayes", "ensemble")
+
+
+def describe(
+    settings: EvaluationSettings, tried: Collection[Configuration], design: str, fold: Fold, resamples: int
+) -> str:
+    classifiers = list(dict.fromkeys(item.classifier for item in tried))
+    tuned = [name for name in classifiers if settings.tunes(name) and name not in UNTUNED]
+    steps = ["mean imputation", "standardisation"]
+    steps += [f"selection of {count(settings.select, 'feature')} by F score"] if settings.select else []
+    steps += ["parameter tuning"] * bool(tuned) + ["Platt calibration"]
+    searches = [
+        "Bayesian optimisation (tree)"
+        if name == "tree" and settings.tree_search == "bayesian"
+        else "grid search"
+        for name in tuned
+    ]
+    sentences = [
+        f"The classifiers were {listed([NAMES.get(name, name).format(trees=settings.trees) for name in classifiers])}.",
+        f"With {count(len({item.feature_set for item in tried}), 'feature set')} they made "
+        f"{count(len(tried), 'configuration')}, evaluated by {design} with seed {settings.seed}.",
+        f"{listed(steps)} were fitted within each training part, using "
+        f"{count(len(set(fold.inner.tolist())), 'grouped inner fold')}"
+        + (" or, for forests, out-of-bag votes." if "bagging" in classifiers else "."),
+        f"Tuning maximised the inner AUC by {listed(sorted(set(searches)))}." if tuned else "",
+        "Classes were weighted inversely to their size where the classifier takes weights, and the decision "
+        "threshold was the training prevalence." * settings.balance,
+        "The headline score is nested: in each training part, the configuration with the best inner AUC was "
+        "chosen to score the held-out images.",
+        f"AUC compares only images scored by one model. The 95% intervals come from {resamples:,} bootstrap "
+        "resamples of the groups.",
+    ]
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences if sentence)

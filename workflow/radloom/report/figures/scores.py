@@ -1,0 +1,130 @@
+"""How well the configurations did, from held-out predictions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from radloom.base import Array, Record
+from radloom.evaluation.learning.folds import Labels
+from radloom.evaluation.learning.ranking import scored_classes
+from radloom.evaluation.scoring.measures import Scored, confusion
+from radloom.report.figures.style import BLUE, COLOURS, GREY, PAGE, VERMILION, Figure, heat_map, panels, short
+
+MOST_ROWS = 48
+HALF = (PAGE / 2, 3.5)
+GRID = np.r_[0, np.linspace(1e-9, 1, 201)]
+
+
+def comparison(ranked: list[Record], baselines: list[Record]) -> Figure:
+    rows = [*ranked[:MOST_ROWS], *baselines]
+    canvas, ((axes,),) = panels(PAGE, 0.8 + 0.19 * len(rows))
+    colours = [
+        BLUE if row["feature_set"] else VERMILION if row["classifier"] == "selected" else GREY for row in rows
+    ]
+    auc, low, high = ([row[name] for row in rows] for name in ("auc", "auc_low", "auc_high"))
+    axes.axvline(0.5, color=GREY, linestyle=":")
+    axes.hlines(range(len(rows)), low, high, colors=colours)
+    axes.scatter(auc, range(len(rows)), 20, colours)
+    names = (" on ".join(filter(None, (row["classifier"], row["feature_set"]))) for row in rows)
+    axes.set_yticks(range(len(rows)), list(map(short, names)))
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlim=(None, 1.005), xlabel="AUC")
+    axes.grid(axis="x", color="#e8e8e8")
+    axes.set_axisbelow(True)
+    caption = (
+        "Each dot is an AUC on held-out images, and its line the 95% interval. The dotted line is chance. "
+        "The top row is flattered by being the best of many; `selected` is corrected for that choice."
+    )
+    rest = f" The best {MOST_ROWS} of {len(ranked)} are shown." if len(ranked) > MOST_ROWS else ""
+    return Figure("comparison", "Classifiers and feature sets", caption + rest, canvas)
+
+
+def roc(parts: Sequence[Scored], labels: Labels) -> Figure:
+    def sensitivity(hits: Array, misses: Array) -> Array:
+        return np.r_[0, np.interp(GRID[1:], np.r_[0, misses / misses[-1]], np.r_[0, hits / hits[-1]])]
+
+    caption = (
+        "How many positives are found as more false alarms are allowed, averaged over the folds. "
+        "Nearer the top left is better; the diagonal is chance."
+    )
+    figure = _curves(Figure("roc", "ROC curve", caption, panels(*HALF)[0]), parts, labels, sensitivity)
+    figure.canvas.axes[0].plot([0, 1], [0, 1], ":", color=GREY)
+    figure.canvas.axes[0].set(xlabel="1 − specificity", ylabel="Sensitivity")
+    return figure
+
+
+def precision_recall(parts: Sequence[Scored], labels: Labels) -> Figure:
+    def precision(hits: Array, misses: Array) -> Array:
+        return np.asarray((hits / (hits + misses))[np.searchsorted(hits / hits[-1], GRID.clip(GRID[1]))])
+
+    caption = (
+        "The share of calls that are right as more positives are found, averaged over the folds. "
+        "Guessing gives the dotted line, the class's prevalence in this cohort."
+    )
+    blank = Figure("precision_recall", "Precision and recall", caption, panels(*HALF)[0])
+    axes = _curves(blank, parts, labels, precision).canvas.axes[0]
+    tested = labels.y[np.concatenate([part.rows for part in parts])]
+    for at, colour in zip(scored_classes(len(labels.classes)), COLOURS, strict=False):
+        axes.axhline(float(np.mean(tested == at)), linestyle=":", color=colour)
+    axes.set(xlabel="Recall (sensitivity)", ylabel="Precision")
+    return blank
+
+
+def _curves(
+    figure: Figure, parts: Sequence[Scored], labels: Labels, height: Callable[[Array, Array], Array]
+) -> Figure:
+    """Each fold gives a curve of its own, since two models' scores are not on one scale."""
+    lines = {}
+    for at in scored_classes(len(labels.classes)):
+        curves = []
+        for part in parts:
+            tie = np.unique(-part.probabilities[:, at], return_inverse=True)[1]
+            positive = labels.y[part.rows] == at
+            hits, misses = np.bincount(tie, positive).cumsum(), np.bincount(tie, ~positive).cumsum()
+            if hits[-1] and misses[-1]:
+                curves.append(height(hits, misses))
+        if curves:
+            lines[labels.classes[at]] = (GRID, np.mean(curves, axis=0))
+    return _draw(figure, lines, "-")
+
+
+def _draw(figure: Figure, lines: dict[str, tuple[Array, Array]], style: str) -> Figure:
+    axes = figure.canvas.axes[0]
+    handles = [axes.plot(*line, style, markersize=4)[0] for line in lines.values()]
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    if len(lines) <= len(COLOURS):
+        axes.legend(handles, [short(name, 24) for name in lines], loc="lower right")
+    return figure
+
+
+def calibration(parts: Sequence[Scored], labels: Labels) -> Figure:
+    probabilities = np.concatenate([part.probabilities for part in parts])
+    rows = np.concatenate([part.rows for part in parts])
+    bins, lines = int(np.clip(len(np.unique(rows)) // 20, 2, 10)), {}
+    for at in scored_classes(len(labels.classes)):
+        groups = np.array_split(np.argsort(probabilities[:, at], kind="stable"), bins)
+        said, seen = np.array(
+            [(probabilities[g, at].mean(), np.mean(labels.y[rows[g]] == at)) for g in groups]
+        ).T
+        lines[labels.classes[at]] = (said, seen)
+    caption = (
+        "Predictions are sorted into bins of equal size. On the diagonal, a probability of 0.8 comes true "
+        "80% of the time. Points below it promise too much."
+    )
+    figure = _draw(Figure("calibration", "Calibration", caption, panels(*HALF)[0]), lines, "o-")
+    figure.canvas.axes[0].plot([0, 1], [0, 1], ":", color=GREY)
+    figure.canvas.axes[0].set(xlabel="Predicted probability", ylabel="Observed share")
+    return figure
+
+
+def confusion_matrix(parts: Sequence[Scored], labels: Labels, repeats: int) -> Figure:
+    counts = confusion(parts, labels, np.ones((len(labels.y), 1)))[..., 0] / repeats
+    canvas, ((axes,),) = panels(*HALF)
+    heat_map(axes, counts, 0 if repeats == 1 else 1, 0, counts.max())
+    names = [short(name, 16) for name in labels.classes]
+    axes.set_xticks(range(len(names)), names, rotation=0 if len(names) < 4 else 90)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="Predicted", ylabel="Labelled")
+    caption = (
+        "Images by label and prediction, averaged over the repeats. Those off the diagonal are mistakes."
+    )
+    return Figure("confusion", "Confusion matrix", caption, canvas)
