@@ -32,8 +32,8 @@ Lists replace. An unknown key is an error that suggests the nearest one.
 radloom features demo --out small --set preprocess.size=64 --set 'features.families=[hist, glcm]'
 ```
 
-Plain Snakemake reads `config.yaml`, and takes `--config input=PATH preset=NAME`. Relative paths start from the
-folder that the command is run in.
+Plain Snakemake reads `config.yaml`, and takes `--config input=PATH preset=NAME`. Relative paths start from
+the folder that the command is run in.
 """
 
 

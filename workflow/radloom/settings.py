@@ -33,10 +33,11 @@ class Settings(CohortSettings):
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
 
-    def sources(self) -> list[str]:
-        """The paths that the user gave as input."""
+    def sources(self) -> dict[str, str]:
+        """The paths that the user gave as input, by setting."""
         built_in = self.input == "demo" and self.mode != "evaluate"
-        return [path for path in (None if built_in else self.input, self.labels) if path]
+        given = {"input": None if built_in else self.input, "labels": self.labels}
+        return {name: path for name, path in given.items() if path}
 
 
 class _Loader(yaml.SafeLoader):

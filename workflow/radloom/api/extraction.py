@@ -16,6 +16,7 @@ from radloom.images.picture import Picture
 from radloom.images.preprocess import Working, preprocess
 from radloom.images.readers import checked, decode
 from radloom.images.readers.npy import from_array
+from radloom.parallel import one_thread
 from radloom.settings import Settings, load
 
 Source: TypeAlias = str | os.PathLike[str] | Array
@@ -45,13 +46,10 @@ def _prepare(settings: str, masked: bool) -> tuple[Settings, Extractor]:
 
 
 def _plain(value: Any) -> Any:
-    return (
-        dict(value)
-        if isinstance(value, Mapping)
-        else value.tolist()
-        if hasattr(value, "tolist")
-        else str(value)
-    )
+    """For JSON: other mappings, NumPy values and paths."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def measure(
@@ -59,8 +57,9 @@ def measure(
 ) -> tuple[Array, Working]:
     try:
         regions = [_picture(mask) for mask in masks if settings.masks != "none"]
-        working = preprocess(_picture(image), regions, settings.preprocess, settings.mask_label)
-        return extractor(working.image, working.mask), working
+        with one_thread():
+            working = preprocess(_picture(image), regions, settings.preprocess, settings.mask_label)
+            return extractor(working.image, working.mask), working
     except BadImage as error:
         raise BadImage(f"{image if isinstance(image, str | os.PathLike) else 'The array'}: {error}") from None
 

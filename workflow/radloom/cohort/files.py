@@ -25,7 +25,8 @@ def stem(path: str) -> str:
 
 def walk(root: Path, output: Path | None) -> tuple[list[str], list[str]]:
     """Images, and files that are neither images nor known clutter, as sorted relative paths."""
-    images, others = [], []
+    images: list[str] = []
+    others: list[str] = []
     passed_over = frozenset([os.path.realpath(output)] if output else [])
     for relative, entry in _files(str(root), "", passed_over):
         (images if IMAGE.search(entry.name) or _looks_like_image(entry) else others).append(relative)
@@ -54,7 +55,7 @@ def _looks_like_image(entry: os.DirEntry[str]) -> bool:
 
 
 def separate_masks(paths: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
-    """The images, and the masks by their image's stem: `x_mask.png`, or `masks/x.png` beside `images/x.png`."""
+    """The images, and masks by their image's stem: `x_mask.png`, or `masks/x.png` for `images/x.png`."""
     stems = {path: stem(path) for path in paths}
     known = set(stems.values())
     images, masks = [], defaultdict(list)

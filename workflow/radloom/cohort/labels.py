@@ -98,7 +98,8 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
     elif not any(sample.split for sample in cohort.samples):
         for name in (name for name in classes if len(patients[name]) < 2):
             cohort.problems.append(
-                f"The class {name!r} has one patient, too few to split. Add images, or leave it out with `classes`."
+                f"The class {name!r} has one patient, too few to split. Add images, "
+                "or leave it out with `classes`."
             )
     if len(classes) == 2:
         _put_positive_last(cohort, settings.positive)

@@ -117,7 +117,7 @@ def _join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: 
         name = posixpath.basename(sample.image)
         for key in {sample.image, files.stem(sample.image), name, files.stem(name)}:
             by_name[key].append(sample)
-    joined, claimed, missing = [], set(), []
+    joined, missing, claimed = [], [], set[str]()
     for row in rows:
         found = by_name.get(row.image) or by_name.get(posixpath.basename(row.image), [])
         claimed.update(sample.image for sample in found)

@@ -13,7 +13,8 @@ from radloom.spreadsheet import unescape
 
 # Headers are compared in lower case, without spaces or punctuation. A role's own name wins.
 SYNONYMS = {
-    "image": "image imagepath imagefile imagefilename imagefilepath imagename filename filepath file path img",
+    "image": "image imagepath imagefile imagefilename imagefilepath imagename filename "
+    "filepath file path img",
     "image_id": "imageid sampleid id",
     "label": "label labels class classname classlabel diagnosis category target outcome",
     "patient": "patient patientid subject subjectid participant participantid case caseid pid",
@@ -93,7 +94,8 @@ def _body(
         for number, row in rows:
             if any(row[width:]):
                 raise RadloomError(
-                    f"{path}, row {number}, has more cells than the header. Quote cells that hold the separator."
+                    f"{path}, row {number}, has more cells than the header. "
+                    "Quote cells that hold the separator."
                 )
             if row != header:  # repeated where files were joined
                 yield number, row[:width] + [""] * (width - len(row))
@@ -143,6 +145,7 @@ def _excel(path: Path, data: bytes) -> list[Iterable[list[str]]]:
         tabs = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
     except python_calamine.CalamineError as error:
         raise RadloomError(
-            f"{path} is not a readable workbook ({error}). Save it as .xlsx or CSV, or unpack it if it is an archive."
+            f"{path} is not a readable workbook ({error}). Save it as .xlsx or CSV, "
+            "or unpack it if it is an archive."
         ) from None
     return list(map(rows, tabs))

@@ -125,7 +125,8 @@ def _numbers(
             )
     if len(marks) == 2 or ("," in marks and only_thousands and separator == ","):
         cohort.problems.append(
-            f"{path}: is the comma a decimal mark or a thousands separator? It holds {' and '.join(marks.values())}. "
+            f"{path}: is the comma a decimal mark or a thousands separator? It holds "
+            f"{' and '.join(marks.values())}. "
             "Save the numbers with one decimal mark and no thousands separators."
         )
     if gaps := sum(int(np.isnan(values).sum()) for values in features.values()):

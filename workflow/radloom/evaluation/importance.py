@@ -57,4 +57,4 @@ def average(folds: list[list[Record]]) -> list[Record]:
         | {key: float(np.mean([row[key] for row in rows])) for key in ("auc_drop", "brier_rise")}
         for (kind, name), rows in tried.items()
     ]
-    return sorted(means, key=lambda row: (row["kind"], -float(row["brier_rise"])))  # type: ignore[arg-type]
+    return sorted(means, key=lambda row: (row["kind"], -float(row["brier_rise"])))

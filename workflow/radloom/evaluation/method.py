@@ -37,9 +37,10 @@ def describe(
         else "grid search"
         for name in tuned
     ]
+    titles = [NAMES.get(name, name).format(trees=settings.trees) for name in classifiers]
     sentences = [
-        f"The classifiers were {listed([NAMES.get(name, name).format(trees=settings.trees) for name in classifiers])}.",
-        f"With {count(len({item.feature_set for item in tried}), 'feature set')} they made "
+        f"Images were classified by {listed(titles)}.",
+        f"With {count(len({item.feature_set for item in tried}), 'feature set')}, that made "
         f"{count(len(tried), 'configuration')}, evaluated by {design} with seed {settings.seed}.",
         f"{listed(steps)} were fitted within each training part, using "
         f"{count(len(set(fold.inner.tolist())), 'grouped inner fold')}"

@@ -46,7 +46,8 @@ class EvaluationSettings(Section):
     feature_sets: list[FeatureSet] | None = Field(
         None,
         min_length=1,
-        description="Names such as `gabor`, or `{name: x, columns: [patterns]}`. By default `all`, and `families` (each on its own) with one fast classifier",
+        description="Names such as `gabor`, or `{name: x, columns: [patterns]}`. By default `all`, "
+        "and `families` (each on its own) with one fast classifier",
     )
     scheme: Literal["auto", "cv", "site"] = Field(
         "auto", description="`auto` uses your split if there is one, else `cv`. `site` leaves one site out"

@@ -56,7 +56,8 @@ def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSetti
             trained = set(labels.y[sides(assigned, number, labels.groups)[0]].tolist())
             if lacking := [name for at, name in enumerate(labels.classes) if at not in trained]:
                 raise RadloomError(
-                    f"With {made.description}, a training part has no image of the class {some(lacking)} that is "
+                    f"With {made.description}, a training part has no image of the class "
+                    f"{some(lacking)} that is "
                     "independent of its test part. Add images, or --set evaluation.scheme=cv."
                 )
     tested = (
@@ -108,7 +109,8 @@ def _by_user(labels: Labels, test: Array) -> Design:
         f"the given split ({np.sum(assigned == TRAIN_ONLY):,} training and {test.sum():,} test images)"
     )
     note = (
-        f"Left out of training: {count(shared.sum(), 'image')} sharing a patient or picture with the test part. "
+        f"Left out of training: {count(shared.sum(), 'image')} sharing a patient or "
+        "picture with the test part. "
         "See metrics/left_out.csv."
     )
     return Design("holdout", assigned[None], description, [note] if shared.any() else [])

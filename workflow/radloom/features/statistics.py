@@ -35,7 +35,7 @@ def count_bytes(codes: Array) -> Array:
     # Read as four channels, so that runs of one value do not queue on a single counter.
     whole = len(codes) // 4
     counts = np.bincount(codes[4 * whole :], minlength=256)
-    channels = Image.frombuffer("RGBA", (whole, 1), codes.data, "raw", "RGBA", 0, 1).histogram()
+    channels = Image.frombuffer("RGBA", (whole, 1), codes, "raw", "RGBA", 0, 1).histogram()
     return counts + np.array(channels, np.intp).reshape(4, 256).sum(axis=0)  # type: ignore[no-any-return]
 
 
@@ -87,7 +87,7 @@ def subband_columns(name: str, subject: str) -> dict[str, str]:
 
 
 def tails(name: str, values: Array, percentiles: tuple[float, ...] = PERCENTILES) -> dict[str, float]:
-    """A map by its percentiles, deviation, skewness and kurtosis. A small lesion shows in these, not in a mean."""
+    """A map's percentiles, deviation, skewness and kurtosis: where a small lesion shows."""
     ordered = np.sort(values)
     found = ordered[[round(percentile / 100 * (len(ordered) - 1)) for percentile in percentiles]].tolist()
     _, variance, skewness, kurtosis = moments(ordered, flat=1e-4)

@@ -29,7 +29,7 @@ class Tissue:
 
     @property
     def unit(self) -> float:
-        return max(self.image.shape) / SIDE
+        return float(max(self.image.shape) / SIDE)
 
     def pixels(self, length: float) -> int:
         return max(1, round(length * self.unit))

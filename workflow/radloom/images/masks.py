@@ -15,9 +15,9 @@ def region(image: Picture, masks: Sequence[Picture], label: int | None) -> Array
     for mask in masks:
         if mask.pixels.shape[:3] != inside.shape:
             raise BadImage(f"its mask is {_size(mask)} but the image is {_size(image)}")
-        if mask.affine is not None and image.affine is not None:
-            if not np.allclose(mask.affine, image.affine, atol=0.01):
-                raise BadImage("its mask has another NIfTI geometry; resample the mask onto the image")
+        placed = mask.affine is not None and image.affine is not None
+        if placed and not np.allclose(np.asarray(mask.affine), np.asarray(image.affine), atol=0.01):
+            raise BadImage("its mask has another NIfTI geometry; resample the mask onto the image")
         inside |= _inside(mask, label)
     if not inside.any():
         raise BadImage("its mask is empty" if label is None else f"its mask has no pixel of value {label}")

@@ -50,9 +50,8 @@ class PreprocessSettings(Section):
     def method(self, masked: bool) -> str:
         """This stage's sentence in the methods paragraph."""
         ranges = {"robust": "their 0.1 and 99.9 percentiles", "nominal": "their file's range"}
-        steps = [
-            f"scaled so that {ranges.get(str(self.intensity), f'the window {self.intensity}')} spanned 0 to 255"
-        ]
+        span = ranges.get(str(self.intensity), f"the window {self.intensity}")
+        steps = [f"scaled so that {span} spanned 0 to 255"]
         if self.spacing_mm:
             steps.append(f"resampled to pixels of {self.spacing_mm:g} mm")
         elif side := self.longer_side(masked):

@@ -1,6 +1,7 @@
 """Starts the Snakefile, and keeps its chatter out of the terminal."""
 
 import contextlib
+import errno
 import json
 import os
 import shutil
@@ -68,7 +69,9 @@ def run_snakemake(settings: Settings, cores: int | None, profile: str | None, ex
 
 
 def _arguments(settings: Settings, results: Results, cores: int | None, profile: str | None) -> list[str]:
-    config = settings.model_dump(mode="json") | {"output": str(results.root)}
+    # Snakemake starts in the results folder, so that it leaves nothing anywhere else.
+    paths = {name: os.path.abspath(path) for name, path in settings.sources().items()}
+    config = settings.model_dump(mode="json") | paths | {"output": str(results.root)}
     # Cluster jobs read this file too, so it is never rewritten with other content.
     path = results.state / "settings" / f"{digest(config)}.json"
     atomic.write(path, json.dumps(config).encode())
@@ -78,7 +81,7 @@ def _arguments(settings: Settings, results: Results, cores: int | None, profile:
         arguments += ["--profile", str(PROFILES / profile) if profile == "slurm" else profile]
     if cores or profile in (None, "default"):
         arguments += ["--cores", str(cores or available_cores())]
-    return [*arguments, "--nocolor"]
+    return [*arguments, "--directory", str(results.root), "--nocolor"]
 
 
 def _follow(stream: Iterable[bytes], log: Path, lines: list[str], display: Display) -> None:
@@ -88,10 +91,8 @@ def _follow(stream: Iterable[bytes], log: Path, lines: list[str], display: Displ
             display.say(line.removeprefix(messages.NOTE))
         elif line.startswith(messages.STARTED):
             display.start()
-        with (
-            contextlib.suppress(OSError),
-            log.open("ab") as file,
-        ):  # a full disk must not hide its own message
+        # A full disk must not hide its own message.
+        with contextlib.suppress(OSError), log.open("ab") as file:
             file.write(raw)
 
 
@@ -99,7 +100,7 @@ def _cause(lines: list[str], log: Path) -> str:
     if causes := [line.partition(messages.ERROR)[2] for line in lines if messages.ERROR in line]:
         return "\n".join(dict.fromkeys(causes))
     if shutil.disk_usage(log.parent).free < NEARLY_FULL or any("No space left" in line for line in lines):
-        return f"The disk of {log.parents[1]} is full. Free some space and run the same command; finished work is kept."
+        return messages.describe(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), log.parents[1]))
     if failed := [line.split()[-1].rstrip(":") for line in lines if line.startswith("Error in rule")]:
         return f"A {failed[0]} job was killed, perhaps for memory. Run the same command to go on. See {log}."
     last = "\n".join([line for line in lines if line.strip()][-5:])

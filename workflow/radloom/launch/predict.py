@@ -46,7 +46,8 @@ def predict(results: Path, source: Path, out: Path, assignments: list[str], core
         _check_replaceable(scores_out, ",".join(SCORES_HEADER), "", source)
         atomic.write(scores_out, records_to_csv([scores], SCORES_HEADER))
         console.print(
-            f"\nExternal test on {count(scores['images_scored'], 'labelled image')} not seen in training: {scores_out}"
+            f"\nExternal test on {count(scores['images_scored'], 'labelled image')} not seen in training: "
+            f"{scores_out}"
         )
         print_scores([scores], "")
     elif _starts_with(scores_out, ",".join(SCORES_HEADER)):

@@ -14,6 +14,8 @@ from radloom.store.plan import Plan
 
 # Markup is off, so that brackets in users' text stay text.
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+if not console.is_terminal:
+    console.width = 160  # a log file has no right edge to fold tables at
 MOST_ROWS = 25
 BASELINES = ("majority", "metadata", "selected")
 SHOWN = {"accuracy": "acc.", "sensitivity": "sens.", "specificity": "spec."}

@@ -15,6 +15,9 @@ from radloom.settings import Settings, load, read_assignment, read_file
 from radloom.store.plan import COMMAND, PLAN, Plan
 from radloom.store.results import Results
 
+# With these, Snakemake only describes the workflow.
+INSPECTING = {"-n", "--dry-run", "--dryrun", "--rulegraph", "--dag", "--filegraph", "--summary", "--lint"}
+
 
 def gather(config: Path | None, assignments: list[str], flags: Record) -> Settings:
     given = {key: value for key, value in flags.items() if value is not None}
@@ -28,7 +31,7 @@ def launch(
     settings: Settings, cores: int | None, dry_run: bool, profile: str | None, extra: list[str]
 ) -> None:
     results = Results(Path(settings.output))
-    results.check_input(settings.sources())
+    results.check_input(settings.sources().values())
     if dry_run:
         return _rehearse(settings, results)
     if profile == "slurm" and not find_spec("snakemake_executor_plugin_slurm"):
@@ -46,19 +49,6 @@ def launch(
     if finished and not INSPECTING.intersection(extra):
         print_outcome(results.root, settings.output, study)
     return None
-
-
-INSPECTING = {
-    "-n",
-    "--dry-run",
-    "--dryrun",
-    "--rulegraph",
-    "--dag",
-    "--filegraph",
-    "--summary",
-    "--list",
-    "--lint",
-}
 
 
 def _rehearse(settings: Settings, results: Results) -> None:

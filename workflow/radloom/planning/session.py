@@ -47,7 +47,7 @@ class Session:
     def _look(self, config: Mapping[str, Any]) -> Survey:
         settings = load(config)
         self.results = results = Results(Path(settings.output))
-        results.check_input(settings.sources())
+        results.check_input(settings.sources().values())
         results.lock()
         found = survey(settings, results, results.state, CONDA_ENVIRONMENT if self._uses_conda else None)
         # Snakemake goes by which files exist. Withdrawing a false receipt is harmless in a dry run too.
@@ -100,6 +100,7 @@ class Session:
         for path in (*(root / RECEIPTS).glob("*"), *(root / SHARDS).glob("*")):
             if str(path.relative_to(root)) not in current:
                 path.unlink()
-        if previous and (previous.table_key, previous.study_key) != (plan.table_key, plan.study_key):
-            if folder := history.retire(self.results, table_too=previous.table_key != plan.table_key):
-                messages.tell(f"The earlier study is now in {folder.relative_to(root)}.")
+        if not previous or (previous.table_key, previous.study_key) == (plan.table_key, plan.study_key):
+            return
+        if folder := history.retire(self.results, table_too=previous.table_key != plan.table_key):
+            messages.tell(f"The earlier study is now in {folder.relative_to(root)}.")

@@ -134,7 +134,9 @@ def _survey_images(
 def _name_study(plan: Plan, settings: Settings, conda: Path | None) -> None:
     evaluation = settings.evaluation
     shared = [plan.table_key, plan.classes, evaluation.for_splitting(), code_digest("study", conda)]
-    jobs = evaluation.jobs() | ({"metadata": []} if plan.shards else {})
+    jobs = evaluation.jobs()
+    if plan.shards:
+        jobs["metadata"] = []
     for name, sets in jobs.items():
         plan.classifiers[name] = digest(
             shared, evaluation.for_fitting(name), [item.model_dump() for item in sets]

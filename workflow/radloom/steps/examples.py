@@ -74,7 +74,8 @@ def galleries(study: Study, parts: Sequence[Scored]) -> list[Record]:
     found = [
         gallery(
             "The most confident mistakes",
-            "The chosen configuration was most sure of these, and wrong. Look for wrong labels and odd images.",
+            "The chosen configuration was most sure of these, and wrong. "
+            "Look for wrong labels and odd images.",
             _mistakes(study, parts),
         ),
         gallery(

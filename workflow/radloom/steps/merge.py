@@ -26,7 +26,7 @@ RESERVED = re.compile(
 
 def run(job: Job) -> Record:
     cohort = json.loads((job.root / COHORT).read_bytes())
-    records = {}
+    records: dict[str, Record] = {}
     for shard in job.plan.shards:
         with np.load(job.root / shard_table(shard)) as table:
             records |= {record["key"]: record for record in json.loads(table["records"].tobytes())}

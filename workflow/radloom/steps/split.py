@@ -24,7 +24,8 @@ def run(job: Job) -> Record:
     most = study.settings.max_rows
     if len(splits.sides(design.assignment[0], 1, study.labels.groups)[0]) > most:
         design.notes.append(
-            f"To bound the time, SVMs, kNN and trees were trained on a stratified sample of {most:,} rows per "
+            "To bound the time, SVMs, kNN and trees were trained on a stratified sample of "
+            f"{most:,} rows per "
             f"fold, and the other classifiers on at most {LINEAR_ROWS * most:,} (evaluation.max_rows)."
         )
     return {

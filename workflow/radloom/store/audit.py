@@ -59,7 +59,7 @@ def trail(results: Results, image_id: str) -> dict[str, list[dict[str, str]]]:
     root = results.root
     if not (root / "samples.csv").exists():
         raise RadloomError(f"{root} has no samples.csv yet. Finish a run first.")
-    found = {}
+    found: dict[str, list[dict[str, str]]] = {}
     for name in ("samples.csv", "folds.csv", "predictions.csv"):
         if name in results.owned() and (root / name).exists():
             found[name] = [row for row in from_csv((root / name).read_bytes()) if row["image_id"] == image_id]

@@ -21,7 +21,8 @@ RECIPES = {
     ),
     "table": ("cohort/*.py steps/merge.py steps/ingest.py steps/tables.py spreadsheet.py", "numpy pyarrow"),
     "fit": (
-        "evaluation/learning/*.py evaluation/splits.py evaluation/settings.py steps/evaluate.py steps/study.py",
+        "evaluation/learning/*.py evaluation/splits.py evaluation/settings.py "
+        "steps/evaluate.py steps/study.py",
         "numpy scipy scikit-learn optuna",
     ),
     "study": (

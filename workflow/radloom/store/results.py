@@ -8,7 +8,7 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -65,7 +65,7 @@ class Results:
                 "Move it, or choose another --out."
             )
 
-    def check_input(self, sources: list[str]) -> None:
+    def check_input(self, sources: Collection[str]) -> None:
         """The checks that come before this folder is made."""
         if self.root.is_file():
             raise RadloomError(f"{self.root} is a file. Choose a folder for --out.")

@@ -22,13 +22,8 @@ class Forest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self, trees: int = 1000, grown: int = 0, leaf: int = 1, class_weight: str | None = None, seed: int = 0
     ) -> None:
-        self.trees, self.grown, self.leaf, self.class_weight, self.seed = (
-            trees,
-            grown,
-            leaf,
-            class_weight,
-            seed,
-        )
+        self.trees, self.grown, self.leaf = trees, grown, leaf
+        self.class_weight, self.seed = class_weight, seed
 
     def fit(self, X: Array, y: Array, groups: Array | None = None) -> Self:
         self.classes_, y = np.unique(y, return_inverse=True)

@@ -100,7 +100,7 @@ def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str
 
 def with_intervals(values: dict[str, Array]) -> Record:
     """Each measure, and its `_low` and `_high`."""
-    row = {}
+    row: Record = {}
     for name, resampled in values.items():
         defined = resampled[1:][~np.isnan(resampled[1:])]
         low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)

@@ -118,8 +118,8 @@ class Scoreboard:
             parts = []
             for fold, outcome in zip(self.folds, outcomes, strict=True):
                 tested, member = np.unique(patient[fold.test], return_inverse=True)
-                mean = np.column_stack([np.bincount(member, column) for column in outcome.probabilities.T])
-                mean = (mean / np.bincount(member)[:, None]).round(12)  # or rounding error would break ties
+                sums = np.column_stack([np.bincount(member, column) for column in outcome.probabilities.T])
+                mean = (sums / np.bincount(member)[:, None]).round(12)  # or rounding error would break ties
                 bars = 1 if name == MAJORITY else cutoffs(self.labels.y[fold.train], settings)
                 parts.append(Scored(tested, mean, (mean / bars).argmax(axis=1)))
             rows.append(name._asdict() | with_intervals(measures.measure(parts, labels, weights)))

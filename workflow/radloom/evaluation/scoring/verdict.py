@@ -14,10 +14,10 @@ def judge(board: Scoreboard) -> Record:
     headline = f"Picking the best configuration scores an AUC of {interval(selected)}"
     lead = board.change(SELECTED, METADATA) if METADATA in board.values else None
     if not selected["auc_low"] > 0.5:
-        verdict, text = "no better than chance", f"{headline}, which reaches 0.5."
+        verdict, text = "no better than chance", f"{headline}. Guessing scores 0.5."
     elif lead and not lead["auc_change_low"] > 0:
         verdict = "no better than file metadata"
-        text = f"{headline}, but its lead over file metadata, {interval(lead, 'auc_change')}, reaches 0."
+        text = f"{headline}. That minus the score of file metadata is {interval(lead, 'auc_change')}."
     else:
         verdict = "supported"
         text = headline + (f", ahead of file metadata by {interval(lead, 'auc_change')}." if lead else ".")
@@ -25,6 +25,7 @@ def judge(board: Scoreboard) -> Record:
     if lead and (metadata := board.row(METADATA))["auc_low"] > 0.5:
         warnings.append(
             f"File metadata alone (size, spacing, format, bit depth) scores an AUC of {interval(metadata)}. "
-            "The classes were acquired or saved differently, and a classifier can learn that in place of disease."
+            "The classes were acquired or saved differently, "
+            "and a classifier can learn that in place of disease."
         )
     return {"verdict": verdict, "text": f"{verdict.capitalize()}. {text}", "warnings": warnings}

@@ -55,7 +55,7 @@ def compute(view: View, options: DwtOptions) -> dict[str, float]:
     taps, coarsest = pywt.Wavelet(options.wavelet).dec_len, 2**options.levels
     box = view.around(taps * coarsest, align=coarsest)
     mask = None if view.mask is None else view.mask[box]
-    features = {}
+    features: dict[str, float] = {}
     for level, (approximation, details) in enumerate(decompose(view.image[box], options), 1):
         if mask is not None:
             mask = _coarser(mask, approximation.shape, taps)
@@ -67,7 +67,7 @@ def compute(view: View, options: DwtOptions) -> dict[str, float]:
 
 
 def columns(options: DwtOptions) -> dict[str, str]:
-    described = {}
+    described: dict[str, str] = {}
     for level in range(1, options.levels + 1):
         for letter, word in DETAILS.items():
             subject = f"the {word} {options.wavelet} details at level {level}"

@@ -92,7 +92,7 @@ def compute(view: View, _: GaborOptions) -> dict[str, float]:
 
 
 def columns(options: GaborOptions) -> dict[str, str]:
-    described = {}
+    described: dict[str, str] = {}
     for scale in range(1, options.scales + 1):
         for orientation in range(options.orientations):
             described |= subband_columns(

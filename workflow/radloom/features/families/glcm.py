@@ -58,7 +58,7 @@ def cooccurrence(view: View, levels: int, offsets: list[tuple[int, int]]) -> Arr
     border = max(abs(step) for offset in offsets for step in offset)
     grey = to_levels(view.image[view.box], levels)
     base = levels + 1
-    framed = np.full(np.add(grey.shape, 2 * border), levels, np.uint16 if levels < 256 else np.uint32)
+    framed: Array = np.full(np.add(grey.shape, 2 * border), levels, np.uint16 if levels < 256 else np.uint32)
     np.copyto(
         framed[border:-border, border:-border], grey, where=True if view.inside is None else view.inside
     )
@@ -133,7 +133,7 @@ def describe(p: Array) -> dict[str, Array]:
 
 
 def compute(view: View, options: GlcmOptions) -> dict[str, float]:
-    features = {}
+    features: dict[str, float] = {}
     for distance in options.distances:
         offsets = [(distance * STEPS[angle][0], distance * STEPS[angle][1]) for angle in options.angles]
         counts = cooccurrence(view, options.levels, offsets)
@@ -170,5 +170,6 @@ FAMILY = Family(
     compute,
     columns,
     method,
-    reference="Zwanenburg A, et al. The Image Biomarker Standardization Initiative. Radiology 2020;295:328-338.",
+    reference="Zwanenburg A, et al. The Image Biomarker Standardization Initiative. "
+    "Radiology 2020;295:328-338.",
 )

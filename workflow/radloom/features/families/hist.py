@@ -18,8 +18,14 @@ COLUMNS = {
 def compute(view: View, _: NoOptions) -> dict[str, float]:
     shares = histogram(to_levels(view.values, 256)) / len(view.values)
     of_shares = moments(shares, flat=1e-15)
-    values = (*moments(view.values), shares @ shares, entropy(shares), of_shares[1], of_shares[3])
-    return dict(zip(COLUMNS, map(float, values), strict=True))
+    values = (
+        *moments(view.values),
+        float(shares @ shares),
+        float(entropy(shares)),
+        of_shares[1],
+        of_shares[3],
+    )
+    return dict(zip(COLUMNS, values, strict=True))
 
 
 FAMILY = Family(NoOptions, compute, lambda _: COLUMNS, lambda _: "first-order histogram statistics")

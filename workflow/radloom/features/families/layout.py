@@ -12,7 +12,7 @@ PERCENTILES = (10, 50, 90, 99)
 
 COLUMNS = {
     **{
-        f"layout_r{row}_c{column}_{name}": f"{formula} in row {row}, column {column} of a {CELLS} × {CELLS} grid"
+        f"layout_r{row}_c{column}_{name}": f"{formula} in row {row}, column {column} of {CELLS}"
         for name, formula in (
             ("intensity", "ln(0.1 + mean intensity)"),
             ("edge", "ln(0.003 + mean gradient)"),

@@ -18,7 +18,7 @@ PATTERN = np.where(_changes <= 2, np.bitwise_count(_codes), 9)
 def compute(view: View, _: NoOptions) -> dict[str, float]:
     tissue = view.shared(find_tissue)
     height, width = tissue.image.shape
-    features = {}
+    features: dict[str, float] = {}
     for radius, sigma in RADII.items():
         smooth = blur(tissue.image, sigma * tissue.unit)
         padded, limit = np.pad(smooth, radius, mode="edge"), smooth + np.float32(STEP)

@@ -22,7 +22,8 @@ GABOR_SCALES = range(1, 6)
 
 def compute(view: View, _: NoOptions) -> dict[str, float]:
     tissue = view.shared(find_tissue)
-    core, features = tissue.core, {}
+    core = tissue.core
+    features: dict[str, float] = {}
     smooth = {scale: tissue.smoothed[scale][core] for scale in SCALES}
     for scale in INTENSITY_SCALES:
         features |= tails(f"local_intensity_s{scale}", log_level(smooth[scale]))
@@ -53,7 +54,7 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
 
 
 def columns(_: NoOptions) -> dict[str, str]:
-    described = {}
+    described: dict[str, str] = {}
     for scale in INTENSITY_SCALES:
         described |= tail_columns(
             f"local_intensity_s{scale}", f"ln(0.1 + the tissue smoothed at σ = {SCALES[scale]})"
@@ -79,6 +80,7 @@ FAMILY = Family(
     compute,
     columns,
     lambda _: (
-        "percentiles and moments of multi-scale intensity, blob, edge, plateau and Gabor maps within the tissue"
+        "percentiles and moments of multi-scale intensity, blob, edge, "
+        "plateau and Gabor maps within the tissue"
     ),
 )

@@ -105,9 +105,10 @@ def _contrast(image: Array, mask: Array, outside: Array) -> list[float]:
         contrast = (ring.mean() - mean) / math.sqrt(ring.var() + variance + 1)
         values += [ratio(ring), contrast, math.log((ring.std() + 1) / (math.sqrt(variance) + 1))]
     down, across = (
-        (grid - held.mean()) / (held.std() + 1)
-        for grid, held in zip(np.indices(mask.shape, sparse=True), np.nonzero(mask), strict=True)
+        (np.arange(size) - held.mean()) / (held.std() + 1)
+        for size, held in zip(mask.shape, np.nonzero(mask), strict=True)
     )
+    down = down[:, None]
     around = (outside > 0) & (outside <= far)
     above, below, beside = (
         ratio(pixels(around & sector))

@@ -1,6 +1,7 @@
 """The form of the tissue's brightest and darkest parts: one compact mass, or many scattered streaks."""
 
 import math
+from typing import Any
 
 import numpy as np
 import scipy
@@ -25,7 +26,7 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
     smooth = tissue.smoothed[2]
     ordered = np.sort(smooth[tissue.core])
     radius, axis = math.sqrt(len(ordered) / math.pi), np.nonzero(tissue.core)[1].mean()
-    features = {}
+    features: dict[str, float] = {}
     for side, shares in SHARES.items():
         for share in shares:
             rank = share * (len(ordered) - 1) // 100
@@ -35,7 +36,7 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
             parts, count = scipy.ndimage.label(chosen)
             spot = parts == np.bincount(parts[chosen], np.abs(smooth[chosen] - 1) + 1e-3).argmax()
             rows, columns = np.nonzero(spot)
-            values = (
+            values: tuple[Any, ...] = (
                 math.log(count),
                 len(rows) / np.count_nonzero(chosen),
                 log_level(smooth[spot].mean()),

@@ -29,7 +29,8 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
 
     paired = tissue.core & mirror(tissue.core) & (opposite >= 0) & (opposite < width)
     paired = paired if paired.any() else tissue.core
-    features, size = {}, tissue.pixels(TOLERANCE) | 1
+    size = tissue.pixels(TOLERANCE) | 1
+    features: dict[str, float] = {}
     for scale, smooth in tissue.smoothed.items():
         own, other = smooth[paired], mirror(smooth)[paired]
         features |= tails(f"symmetry_s{scale}", np.log(np.float32(0.01) + np.abs(own - other)), UPPER)
@@ -50,7 +51,7 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
 
 
 def columns(_: NoOptions) -> dict[str, str]:
-    described = {}
+    described: dict[str, str] = {}
     for scale, sigma in SCALES.items():
         described |= tail_columns(f"symmetry_s{scale}", f"ln(0.01 + |tissue - mirror|) at σ = {sigma}", UPPER)
         if scale in TOLERANT_SCALES:

@@ -5,6 +5,7 @@ import io
 
 import nibabel
 import numpy as np
+from nibabel.affines import voxel_sizes
 
 from radloom.errors import BadImage
 from radloom.images.picture import Picture, check_length, check_size, from_samples
@@ -33,7 +34,7 @@ def read(data: bytes) -> Picture:
     )
     affine = image.affine @ nibabel.orientations.inv_ornt_aff(turn, shape)
     voxels = nibabel.apply_orientation(voxels, turn)
-    sizes = nibabel.affines.voxel_sizes(affine) * MILLIMETRES_IN.get(image.header.get_xyzt_units()[0], 1.0)
+    sizes = voxel_sizes(affine) * MILLIMETRES_IN.get(image.header.get_xyzt_units()[0], 1.0)
     across = voxels.shape.index(1) if 1 in voxels.shape else 0
     if across:  # a lone coronal or sagittal slice stays whole, superior at the top
         voxels, sizes = np.moveaxis(voxels[::-1], across, 0), np.r_[sizes[across], np.delete(sizes, across)]

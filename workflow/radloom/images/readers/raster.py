@@ -3,7 +3,7 @@
 import io
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from radloom.errors import BadImage
 from radloom.images.picture import Picture, check_size, from_samples, upright
@@ -14,7 +14,7 @@ PNG_BIT_DEPTH = 24  # the byte's offset, in the header chunk that always comes f
 def read(data: bytes) -> Picture:
     try:
         image = Image.open(io.BytesIO(data))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise BadImage("it is damaged or truncated (its header cannot be read)") from None
     check_size(image.height, image.width)
     if image.format == "PNG" and data[PNG_BIT_DEPTH] == 16:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure as Canvas
 from PIL import Image
 
 from radloom.base import Array, Record
@@ -14,7 +15,7 @@ from radloom.features.family import View
 from radloom.features.filterbank import FilterBank
 from radloom.features.frames import shrink
 from radloom.features.tissue import find_tissue
-from radloom.report.figures.style import COLOURS, PAGE, Canvas, Figure, panels, short
+from radloom.report.figures.style import COLOURS, PAGE, Figure, panels, short
 
 OUTLINE = "#E69F00"
 SIDE = 256
@@ -130,7 +131,8 @@ def filter_bank(options: gabor.GaborOptions) -> Figure:
         wave = np.cos(2 * math.pi * (x * math.cos(angle) + y * math.sin(angle)) / sigma)
         _show(axes, np.exp(-(x * x + y * y) / (2 * sigma**2)) * wave, -1, 1)
     caption = (
-        f"The real part of each filter, in a window {2 * reach:.0f} pixels wide. Rows are scales, finest first; "
+        f"The real part of each filter, in a window {2 * reach:.0f} pixels wide. Rows are scales, "
+        "finest first; "
         "columns are orientations. A filter answers to stripes like its own."
     )
     return Figure("filter_bank", "The Gabor filter bank", caption, canvas)

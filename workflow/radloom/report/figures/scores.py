@@ -40,7 +40,7 @@ def comparison(ranked: list[Record], baselines: list[Record]) -> Figure:
 
 def roc(parts: Sequence[Scored], labels: Labels) -> Figure:
     def sensitivity(hits: Array, misses: Array) -> Array:
-        return np.r_[0, np.interp(GRID[1:], np.r_[0, misses / misses[-1]], np.r_[0, hits / hits[-1]])]
+        return np.append(0, np.interp(GRID[1:], np.r_[0, misses / misses[-1]], np.r_[0, hits / hits[-1]]))
 
     caption = (
         "How many positives are found as more false alarms are allowed, averaged over the folds. "

@@ -1,6 +1,7 @@
 """Which features carry the signal."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -15,13 +16,14 @@ MOST_BARS, MOST_POINTS = 12, 120
 
 def importance(rows: list[Record]) -> Figure:
     kinds = sorted({row["kind"] for row in rows})
-    canvas, (panel,) = panels(PAGE, 3.2, 1, len(kinds))
+    bars = min(MOST_BARS, max(Counter(row["kind"] for row in rows).values()))
+    canvas, (panel,) = panels(PAGE, 0.8 + 0.2 * bars, 1, len(kinds))
     for kind, axes in zip(kinds, panel, strict=True):
         shown = [row for row in rows if row["kind"] == kind][:MOST_BARS]
         axes.barh(range(len(shown)), [1000 * row["brier_rise"] for row in shown], 0.7, color=BLUE)
         axes.set_yticks(range(len(shown)), [short(row["name"], 32) for row in shown])
         axes.axvline(0, color=GREY, linewidth=0.8)
-        axes.set(ylim=(MOST_BARS - 0.5, -0.5), title=f"By {kind}", xlabel="Rise in Brier score × 1,000")
+        axes.set(ylim=(bars - 0.5, -0.5), title=f"By {kind}", xlabel="Rise in Brier score × 1,000")
     caption = (
         "How much worse the chosen configuration scores held-out images when a family, or one feature, is "
         "shuffled among them. A short bar does not mean useless: correlated features stand in for each other."
@@ -46,7 +48,8 @@ def top_features(values: Mapping[str, Array], labels: Labels) -> Figure:
     for axes in grid.flat[len(values) :]:
         axes.remove()
     caption = (
-        f"The features that differ most between the classes. Dots are up to {MOST_POINTS} images per class; the "
+        "The features that differ most between the classes. "
+        f"Dots are up to {MOST_POINTS} images per class; the "
         "cross spans the quartiles, with its bar at the median. Being picked from many, they look their best."
     )
     return Figure("top_features", "The top features by class", caption, canvas)
@@ -64,7 +67,8 @@ def subband_effects(differences: list[Record]) -> Figure | None:
         if band := subband_of([row["feature"]]):
             cells[band] = float(np.fmax(cells.get(band, np.nan), abs(row["effect_size"])))
     caption = (
-        "For each Gabor sub-band, the largest difference between the classes in its mean, variance or entropy, "
+        "For each Gabor sub-band, the largest difference between the classes in its mean, "
+        "variance or entropy, "
         "in standard deviations. Darker is larger; 0.2 is small and 0.8 large."
     )
     return _subband_map("gabor_effects", "Gabor sub-bands by effect size", caption, {"Effect size": cells}, 0)
@@ -76,7 +80,8 @@ def subband_scores(rows: Mapping[tuple[int, int], Record]) -> Figure | None:
         for name, title in (("accuracy", "Accuracy"), ("auc", "AUC"))
     }
     caption = (
-        "The score of a classifier that sees one sub-band alone. Darker is better. The best cell is flattered "
+        "The score of a classifier that sees one sub-band alone. Darker is better. "
+        "The best cell is flattered "
         "by being one of many; compare it with the `selected` row of its table."
     )
     return _subband_map("gabor_scores", "Scores by Gabor sub-band", caption, maps, 0.5)

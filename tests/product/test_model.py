@@ -1,0 +1,112 @@
+"""`radloom predict`, and the Python API."""
+
+import json
+import shutil
+import sys
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+import skops.io
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+import radloom as api
+from radloom.evaluation import saved_model
+from radloom.evaluation.learning.folds import Labels, training_fold
+from radloom.evaluation.model import Model
+from radloom.evaluation.novelty import Novelty
+from radloom.evaluation.settings import Classifier, EvaluationSettings
+from support.cohorts import disc, save, texture, write_cohort
+from support.running import call, radloom, rows
+
+
+def test_a_model_copied_alone_scores_an_external_test(finished, tmp_path):
+    shutil.copytree(finished / "results/model", tmp_path / "alone")
+    write_cohort(tmp_path / "new", 6, seed=1)
+    shutil.copy(finished / "images/normal/04.png", tmp_path / "new/normal/seen.png")
+    save(tmp_path / "new/normal/stripes.png", np.tile(np.uint8([0, 255]), (48, 24)))
+    shutil.rmtree(finished)
+    said = radloom("predict", "alone", "new", "--out", "out.csv")
+    scored = {row["image_id"]: row for row in rows(tmp_path / "out.csv")}
+    assert list(scored["normal/00.png"])[:4] == [
+        "image_id",
+        "predicted",
+        "probability_normal",
+        "probability_tumour",
+    ]
+    assert {name: row["in_training"] for name, row in scored.items() if row["in_training"]} == {
+        "normal/seen.png": "normal/04.png"
+    }
+    assert (scored["normal/stripes.png"]["unusual"], scored["normal/seen.png"]["unusual"]) == (
+        "True",
+        "False",
+    )
+    (metrics,) = rows(tmp_path / "out_metrics.csv")
+    assert metrics["images_scored"] == "13" and float(metrics["auc"]) > 0.8 and "External test" in said
+
+    frame = api.load_model("alone").predict([tmp_path / "new/tumour/00.png", texture([1, 1, 0], lesion=70)])
+    assert list(frame["probability_tumour"]) == pytest.approx(
+        [float(scored["tumour/00.png"]["probability_tumour"])] * 2
+    )
+
+
+def test_predict_replaces_no_file_of_the_users(finished):
+    before = (finished / "quick.yaml").read_text()
+    assert "Choose another --out" in radloom(
+        "predict", "results", "images", "--out", "quick.yaml", cwd=finished, fails=True
+    )
+    assert (finished / "quick.yaml").read_text() == before
+
+
+def test_a_model_that_holds_a_foreign_function_is_not_loaded(finished):
+    skops.io.dump([FunctionTransformer(shutil.which)], finished / "results/model/pipelines.skops")
+    with pytest.raises(api.RadloomError, match=r"shutil\.which.*not loaded"):
+        api.load_model(finished / "results")
+
+
+@pytest.mark.parametrize("name", get_args(Classifier))
+def test_every_classifier_is_saved_and_refits_after_an_upgrade(name, tmp_path):
+    everyone, settings = np.arange(60), EvaluationSettings(trees=20, select=3)
+    labels = Labels(["a", "b"], everyone % 2, everyone // 3)
+    X = np.random.default_rng(0).normal(size=(60, 4)) + labels.y[:, None]
+    model = Model.fit(name, X, labels, training_fold(0, 0, everyone, everyone[:0], labels, 3, 0), settings)
+    known = {"image_id": list(map(str, everyone)), "thumbnail": [b""] * 60}
+    for version in (sklearn.__version__, "0.1"):
+        about = {"versions": {"scikit-learn": version}, "settings": {"evaluation": settings.model_dump()}}
+        for file, data in saved_model.dump(model, Novelty.of(X), about, X, labels, everyone, known):
+            (tmp_path / file).write_bytes(data)
+        loaded = saved_model.load(tmp_path)
+        assert loaded.refitted == (version == "0.1")
+        assert loaded.model.predict(X + 0.1)[0] == pytest.approx(model.predict(X + 0.1)[0])
+
+
+def test_a_model_from_a_later_radloom_says_so(finished):
+    path = finished / "results/model/model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
+    with pytest.raises(api.RadloomError, match="Upgrade radloom"):
+        api.load_model(finished / "results")
+
+
+def test_the_transformer_works_in_a_pipeline(tmp_path):
+    paths = sorted(write_cohort(tmp_path, 6).rglob("*.png"))
+    labels, settings = [path.parent.name for path in paths], {"features": {"families": ["hist", "fft"]}}
+    pipeline = clone(make_pipeline(api.FeatureExtractor(settings), StandardScaler(), LogisticRegression()))
+    pipeline.set_output(transform="pandas").fit(paths[::2], labels[::2])
+    assert pipeline.score(paths[1::2], labels[1::2]) == 1
+    assert pipeline[0].transform(paths[:1]).iloc[0].to_dict() == api.extract(paths[0], None, settings)
+    pairs = pd.DataFrame(
+        {"image": paths[:2], "mask": save(tmp_path / "mask.png", disc((48, 48), 15))}, index=[7, 9]
+    )
+    masked = api.FeatureExtractor().set_output(transform="pandas").fit_transform(pairs)
+    assert masked["shape_area"].to_dict() == dict.fromkeys((7, 9), disc((48, 48), 15).sum())
+
+
+def test_importing_and_help_load_nothing_heavy():
+    program = "import sys, radloom, radloom.cli; print(*sys.modules)"
+    assert not {"numpy", "pydantic", "snakemake"} & set(call(sys.executable, "-c", program).split())
+    assert "evaluate" in radloom("--help")

@@ -1,0 +1,38 @@
+import site
+import sys
+import sysconfig
+from pathlib import Path
+
+from support.running import ROOT, call, summary
+
+
+def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
+    call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)  # by way of the sdist
+    call(sys.executable, "-m", "venv", "--without-pip", venv := tmp_path / "venv")
+    (wheel,) = tmp_path.glob("*.whl")
+    call(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        venv / "bin/python",
+        "install",
+        "--no-deps",
+        "--no-index",
+        wheel,
+    )
+    # The dependencies are borrowed from this environment. Its editable radloom is not: that needs a site folder.
+    packages = Path(sysconfig.get_path("purelib", vars={"base": venv}))
+    (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
+    assert str(packages) in call(venv / "bin/python", "-c", "import radloom; print(radloom.__file__)")
+    assert (packages / "radloom/py.typed").exists()
+
+    (empty := tmp_path / "empty").mkdir()
+    said = call(venv / "bin/radloom", "run", "demo", "--set", "evaluation.repeats=1", cwd=empty)
+    assert [path.name for path in empty.iterdir()] == ["results"] and "synthetic" in said
+    scores = summary(empty / "results")
+    assert (
+        len({classifier for classifier, _ in scores}) == 14
+        and 0.7 < float(scores["selected", ""]["auc"]) < 0.97
+    )
+    assert scores["selected", ""]["cohort"] == "synthetic"

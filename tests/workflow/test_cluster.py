@@ -1,0 +1,38 @@
+import os
+import sys
+
+import pytest
+
+from support import slurm
+from support.running import BIN, call, need, outputs
+
+
+def test_a_study_on_slurm_equals_a_local_one(finished, tmp_path):
+    need("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare")
+    if os.geteuid() and not os.environ.get("CI"):
+        pytest.skip("starting Slurm needs root")
+    (state := tmp_path / "s").mkdir()
+    sandbox = ["unshare", "--net", "--mount", sys.executable, "-P", slurm.__file__, state]
+    study = [
+        BIN / "radloom",
+        "run",
+        "images",
+        "--config",
+        "quick.yaml",
+        "--out",
+        "on a cluster",
+        "--profile",
+        "slurm",
+    ]
+    # This cluster has no accounting database, and the test should not wait between polls.
+    executor = [
+        "--slurm-status-command",
+        "squeue",
+        "--slurm-no-account",
+        "--slurm-init-seconds-before-status-checks",
+        "1",
+    ]
+    call(*sandbox, *study, "--", *executor, "--seconds-between-status-checks", "1", cwd=finished)
+    assert outputs(finished / "on a cluster") == outputs(finished / "results")
+    # preprocess, extract, two evaluations, summarise, model and report; merge, split and record stay local
+    assert (state / "jobs.txt").read_text().count("JobState=COMPLETED") == 7
