@@ -12,7 +12,7 @@ from radloom.images.readers import decode
 from radloom.images.settings import Enhancement, PreprocessSettings
 
 MASS = re.compile(r"^(mdb\d+) . CIRC . +(\d+) +(\d+) +(\d+)", re.M)
-TRIED = [(64, 0.5), (96, 0.3), (96, 0.4), (96, 0.5), (96, 0.7), (128, 0.5)]
+TRIED = [(64, 0.45), (96, 0.3), (96, 0.45), (96, 0.7), (128, 0.45)]
 
 
 def run() -> Iterator[Row]:
@@ -21,7 +21,9 @@ def run() -> Iterator[Row]:
     contrasts = []
     for film, *place in MASS.findall((folder / "Info.txt").read_text("latin-1")):
         x, y, radius = map(int, place)
-        image = preprocess(decode((folder / f"{film}.pgm").read_bytes()), [], PreprocessSettings(size=1024)).image
+        image = preprocess(
+            decode((folder / f"{film}.pgm").read_bytes()), [], PreprocessSettings(size=1024)
+        ).image
         breast, distance = image > 20, np.hypot(rows - (1023 - y), columns - x) / radius  # y counts upwards
         mass, ring = breast & (distance <= 1), breast & (distance > 1) & (distance <= 2)
         versions = [image, *(enhance(image, Enhancement(wavelength=a, width=b)) for a, b in TRIED)]

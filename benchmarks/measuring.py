@@ -93,7 +93,7 @@ def scratch() -> Path:
 def public(name: str) -> Path:
     """One of the public data sets."""
     if "RADLOOM_TEST_DATA" not in os.environ:
-        raise LookupError("RADLOOM_TEST_DATA does not name the folder of public images")
+        raise NotADirectoryError("RADLOOM_TEST_DATA does not name the folder of public images")
     data = Path(os.environ["RADLOOM_TEST_DATA"], "data").resolve()
     if name != "all-mias":
         return data / name

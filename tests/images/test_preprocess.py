@@ -62,9 +62,10 @@ def test_the_flip_turns_mammograms_one_way(mias):
 
 def test_enhancement_prefers_a_round_mass_to_a_brighter_line():
     image = 60 + 40 * disc((400, 400), 24, (120, 120)).astype(np.uint8)
-    image[300:304] = 200
+    image[300:304], image[:, 360:] = 200, 0
     enhanced = work(image, size="native", intensity="nominal", enhance=True).image
     assert enhanced[120, 120] == pytest.approx(255, abs=1) and enhanced[302, 300] < 150
+    assert enhanced[200, 300:].max() < 30  # nothing rings at the black frame
 
 
 def test_equalising_is_flat_and_keeps_black():

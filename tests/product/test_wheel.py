@@ -21,7 +21,7 @@ def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
         "--no-index",
         wheel,
     )
-    # The dependencies are borrowed from this environment. Its editable radloom is not: that needs a site folder.
+    # This borrows the dependencies from here, but not the editable radloom, which needs a site folder.
     packages = Path(sysconfig.get_path("purelib", vars={"base": venv}))
     (packages / "borrowed.pth").write_text(site.getsitepackages()[0])
     assert str(packages) in call(venv / "bin/python", "-c", "import radloom; print(radloom.__file__)")

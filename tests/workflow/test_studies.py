@@ -106,7 +106,8 @@ def test_the_brain_studys_printed_features(shared, squared, tmp_path):
         table.to_csv(path := tmp_path / "squared.csv", index=False)
     (tmp_path / "study.yaml").write_text("""
         evaluation:
-          {classifiers: [svm_linear], tune: false, balance: false, feature_sets: [raw, dwt_h, dwt_v, dwt_d, gabor_1],
+          {classifiers: [svm_linear], tune: false, balance: false,
+           feature_sets: [raw, dwt_h, dwt_v, dwt_d, gabor_1],
            train_counts: {normal: 3, abnormal: 11}, repeats: 100}
     """)
     radloom("evaluate", path, "--config", "study.yaml")

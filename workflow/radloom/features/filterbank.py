@@ -15,8 +15,8 @@ from radloom.base import Array
 from radloom.features.family import Box
 
 REACH = 4.5  # in σ: how far a filter sees, and so how much surrounding image is transformed
-BAND = 5.3  # in spectral σ: what lies beyond is below float32 precision
-WORTH_REDOING = 1.3  # a transform with this much more area than a scale needs is made again, smaller
+BAND = 5.0  # in spectral σ: beyond it, a filter passes under 4 parts in a million
+WORTH_REDOING = 1.4  # a transform with this much more area than a scale needs is made again, smaller
 
 
 def lattice(box: Box, stride: int) -> Box:
@@ -48,11 +48,12 @@ class FilterBank:
             angle = orientation * math.pi / orientations
             first_row, down = _response(height, frequency * math.sin(angle), sigma, top, stride)
             first_column, across = _response(width, frequency * math.cos(angle), sigma, left, stride)
-            tall = np.zeros((height // stride, len(across)), np.complex64)
+            tall = np.empty((height // stride, len(across)), np.complex64)
+            tall[len(down) :] = 0
             for source_rows, target_rows in _wrapped(first_row, len(down), height):
                 for source_columns, target_columns in _wrapped(first_column, len(across), width):
-                    patch = self._spectrum[source_rows, source_columns]
-                    np.multiply(patch, down[target_rows, None], out=tall[target_rows, target_columns])
+                    tall[target_rows, target_columns] = self._spectrum[source_rows, source_columns]
+            tall[: len(down)] *= down[:, None]
             tall = scipy.fft.ifft(tall, axis=0, overwrite_x=True, norm="forward")
             np.multiply(tall[:kept_rows], across, out=wide[:, : len(across)])
             wide[:, len(across) :] = 0

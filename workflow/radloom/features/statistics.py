@@ -11,6 +11,7 @@ from radloom.base import Array
 
 FLAT = 0.001  # values that span less than this, on the 0 to 255 scale, count as constant
 CACHED = 1 << 16  # this many values and their temporaries stay in the processor's cache
+TOP_BIN = np.full(CACHED, 255, np.float32)  # NumPy is faster between two arrays than with a scalar
 
 PERCENTILES = (1, 10, 50, 90, 99, 99.9)
 SUBBAND = {
@@ -30,18 +31,15 @@ def to_levels(values: Array, levels: int) -> Array:
     return np.clip(scaled, 0, levels - 1, out=scaled).astype(np.uint8)
 
 
-def count_bytes(codes: Array) -> Array:
-    """Like `np.bincount`, which would first widen every byte to 64 bits."""
+def histogram(codes: Array) -> Array:
+    """Counts of each value in a flat uint8 array. `np.bincount` would first widen every byte to 64 bits."""
+    if len(codes) < CACHED:
+        return np.array(Image.frombuffer("L", (len(codes), 1), codes, "raw", "L", 0, 1).histogram(), np.intp)
     # Read as four channels, so that runs of one value do not queue on a single counter.
     whole = len(codes) // 4
-    counts = np.bincount(codes[4 * whole :], minlength=256)
     channels = Image.frombuffer("RGBA", (whole, 1), codes, "raw", "RGBA", 0, 1).histogram()
-    return counts + np.array(channels, np.intp).reshape(4, 256).sum(axis=0)  # type: ignore[no-any-return]
-
-
-def histogram(codes: Array) -> Array:
-    """Counts of each value in a flat uint8 array."""
-    return count_bytes(codes) if len(codes) >= CACHED else np.bincount(codes, minlength=256)
+    rest = np.bincount(codes[4 * whole :], minlength=256)
+    return np.asarray(np.array(channels, np.intp).reshape(4, 256).sum(axis=0) + rest)
 
 
 def entropy(shares: Array) -> Array:
@@ -77,7 +75,7 @@ def subband_statistics(name: str, values: Array) -> dict[str, float]:
         squares += float(scratch @ scratch)
         np.subtract(chunk, np.float32(low), out=scratch)
         scratch /= bin_width
-        out[:] = scratch.clip(0, 255, out=scratch)
+        out[:] = np.minimum(scratch, TOP_BIN[: len(chunk)], out=scratch)
     bits = float(entropy(histogram(codes) / size)) if high - low >= FLAT else 0.0
     return {f"{name}_mean": mean, f"{name}_variance": squares / size, f"{name}_entropy": bits}
 

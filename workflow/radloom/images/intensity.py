@@ -38,21 +38,25 @@ def scale(grey: Array, picture: Picture, padding: Array | None, mode: str | tupl
         low, high = picture.nominal or (0, 1 if flat.dtype.kind == "f" and flat.max() <= 1 else 255)
     else:
         low, high = _robust_range(flat if padding is None or padding.all() else grey[~padding])
-    scaled = np.zeros(grey.shape, np.float32)
     if low == high:
-        return scaled
-    if picture.inverted:
-        low, high = high, low
-    out = scaled.ravel()
-    for start in range(0, len(flat), CHUNK):
-        part = flat[start : start + CHUNK].astype(np.float64)
-        part -= low
-        part *= 255 * STEPS / (high - low)
-        out[start : start + CHUNK] = np.rint(part, out=part)
-    scaled /= STEPS
+        return np.zeros(grey.shape, np.float32)
+    scaled = _stretch(flat, *((high, low) if picture.inverted else (low, high))).reshape(grey.shape)
     if padding is not None:
         scaled[padding] = 0
     return scaled.clip(0, 255, out=scaled) if isinstance(mode, tuple) else scaled
+
+
+def _stretch(values: Array, black: float, white: float) -> Array:
+    if (black, white) == (0, 255) and values.dtype.kind != "f":
+        return values.astype(np.float32)
+    scaled = np.empty(len(values), np.float32)
+    for start in range(0, len(values), CHUNK):
+        part, out = values[start : start + CHUNK].astype(np.float64), scaled[start : start + CHUNK]
+        part -= black
+        part *= 255 * STEPS / (white - black)
+        out[:] = np.rint(part, out=part)
+        out /= STEPS
+    return scaled
 
 
 def _robust_range(values: Array) -> tuple[float, float]:
@@ -73,6 +77,17 @@ def _robust_range(values: Array) -> tuple[float, float]:
 
 def enhance(plane: Array, settings: Enhancement) -> Array:
     """The even Gabor response averaged over orientations, which peaks on round bright masses."""
+    enhanced, lit = np.zeros_like(plane), plane > 0
+    # The step up from a film's black frame would outshine any mass, so the frame is cut away.
+    rows, columns = (np.flatnonzero(lit.mean(axis) > 0.02) for axis in (1, 0))
+    if len(rows) and len(columns):
+        film = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        enhanced[film] = np.maximum(_pooled_gabor(plane[film], settings), 0) * lit[film]
+    peak = float(enhanced.max())
+    return enhanced * np.float32(255 / peak if peak > 1e-3 else 0)
+
+
+def _pooled_gabor(plane: Array, settings: Enhancement) -> Array:
     sigma = settings.width * settings.wavelength
     # The pooled filter is even along both axes, so on the mirrored image it is a product of DCTs.
     down, across = (np.arange(size) / (2 * size) for size in plane.shape)
@@ -84,10 +99,7 @@ def enhance(plane: Array, settings: Enhancement) -> Array:
     angles = np.arange(settings.orientations) * math.pi / settings.orientations
     rows = np.array([even_gaussian(down, centre) for centre in np.sin(angles) / settings.wavelength])
     columns = np.array([even_gaussian(across, centre) for centre in np.cos(angles) / settings.wavelength])
-    response = scipy.fft.idctn(scipy.fft.dctn(plane) * (rows.T @ columns / settings.orientations))
-    response = np.maximum(response, 0) * (plane > 0)
-    peak = float(response.max())
-    return np.asarray(response * (255 / peak) if peak > 1e-3 else response * 0, np.float32)
+    return np.asarray(scipy.fft.idctn(scipy.fft.dctn(plane) * (rows.T @ columns / settings.orientations)))
 
 
 def equalize(image: Array) -> Array:

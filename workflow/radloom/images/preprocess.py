@@ -20,7 +20,17 @@ class Working:
     image: Array  # float32; (rows, columns), or (slices, rows, columns)
     mask: Array | None
     facts: Record  # about the file, and what was done to it
-    thumbnail: bytes  # by which copies are recognised
+    middle: Array  # the middle slice, before flipping and filtering
+
+    @property
+    def thumbnail(self) -> bytes:
+        """By which copies are recognised."""
+        size = (THUMBNAIL, THUMBNAIL)
+        small = np.asarray(
+            Image.fromarray(self.middle).resize(size, Image.Resampling.BILINEAR, reducing_gap=4)
+        )
+        stretch = 255 / np.ptp(small) if np.ptp(small) > 1e-3 else 0
+        return bytes(np.rint((small - small.min()) * stretch).astype(np.uint8).tobytes())
 
 
 def preprocess(
@@ -46,7 +56,7 @@ def preprocess(
             if not mask.any():
                 raise BadImage("its mask vanishes when resized; raise preprocess.size")
         watch("resized", image, mask)
-    small = _thumbnail(image[len(image) // 2])
+    middle = image[len(image) // 2]
 
     flipped = settings.flip and _right_is_brighter(image)
     if flipped:
@@ -72,19 +82,12 @@ def preprocess(
         "blank": bool(grey.min() == grey.max()),
         "flipped": flipped,
     }
-    return Working(_packed(image), None if mask is None else _packed(mask), facts, small)
+    return Working(_packed(image), None if mask is None else _packed(mask), facts, middle)
 
 
 def resize(plane: Array, shape: tuple[int, int]) -> Array:
     """Linear interpolation. Pillow widens the filter when shrinking, which is the anti-aliasing."""
     return np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR))
-
-
-def _thumbnail(plane: Array) -> bytes:
-    shrunk = Image.fromarray(plane).resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=4)
-    small = np.asarray(shrunk)
-    stretch = 255 / np.ptp(small) if np.ptp(small) > 1e-3 else 0
-    return bytes(np.rint((small - small.min()) * stretch).astype(np.uint8).tobytes())
 
 
 def _slices(total: int, mask: Array | None, choice: str) -> slice:

@@ -10,7 +10,7 @@ from radloom.errors import listed
 
 class Enhancement(Section):
     wavelength: float = Field(96, ge=2, le=512, description="In pixels; about twice the diameter of a mass")
-    width: float = Field(0.5, ge=0.2, le=2, description="The Gaussian's σ, as a share of the wavelength")
+    width: float = Field(0.45, ge=0.2, le=2, description="The Gaussian's σ, as a share of the wavelength")
     orientations: int = Field(8, ge=1, le=32, description="Orientations to pool")
 
 

@@ -8,10 +8,9 @@ from pydantic import Field
 
 from radloom.base import Array, Section
 from radloom.features.family import Family, RegionTooSmall, View
-from radloom.features.statistics import entropy, to_levels
+from radloom.features.statistics import CACHED, entropy, to_levels
 
 STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}  # (row, column)
-PAIRS_PER_PASS = 1 << 18
 
 # E is the expectation over pairs of levels (i, j), k = |i - j|, L the number of levels.
 FORMULAS = {
@@ -70,12 +69,12 @@ def cooccurrence(view: View, levels: int, offsets: list[tuple[int, int]]) -> Arr
     matrices = []
     for group in (shifts[index : index + together] for index in range(0, len(shifts), together)):
         counts = np.zeros(base ** (len(group) + 1), np.intp)
-        for start in range(first, len(flat) - first, PAIRS_PER_PASS):
-            stop = min(start + PAIRS_PER_PASS, len(flat) - first)
+        for start in range(first, len(flat) - first, CACHED):
+            stop = min(start + CACHED, len(flat) - first)
             codes = flat[start:stop]
             for shift in group:
                 codes = codes * base + flat[start + shift : stop + shift]
-            counts += np.bincount(codes, minlength=len(counts))
+            np.add.at(counts, codes.astype(np.intp), 1)
         joint = counts.reshape(base, base, -1)
         matrices += [np.einsum("ijk->ij", joint), np.einsum("ijk->ik", joint)][: len(group)]
     return np.stack(matrices)[:, :levels, :levels]

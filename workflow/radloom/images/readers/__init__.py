@@ -19,11 +19,7 @@ SIGNATURES: list[tuple[int, tuple[bytes, ...], str]] = [
     (344, (b"n+1\0",), "nifti"),
     (4, (b"n+2\0",), "nifti"),
     (0, (b"\x1f\x8b",), "nifti"),
-    (
-        0,
-        (b"\x02\0\0\0", b"\x02\0\x01\0", b"\x02\0\x02\0", b"\x02\0\x10\0", b"\x08\0"),
-        "dicom",
-    ),  # saved without the preamble
+    (0, (b"\x02\0", b"\x08\0"), "dicom"),  # saved without the preamble
 ]
 HEAD = 348
 

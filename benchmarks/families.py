@@ -1,0 +1,45 @@
+"""Each family, through `radloom.extract` on one core, against the fastest peer."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+import radloom
+from benchmarks import peers
+from benchmarks.measuring import Row, at_least, phantom, race
+
+PEERS = {
+    "hist": (peers.hist_scipy, peers.hist_numpy),
+    "glcm": (peers.glcm_mahotas, peers.glcm_skimage),
+    "dwt": (peers.dwt_pywavelets, peers.dwt_mahotas),
+}
+
+
+def run() -> Iterator[Row]:
+    for family, others in PEERS.items():
+        for side in (256, 1024):
+            image = phantom((side, side))
+            settings = {
+                "preprocess": {"size": "native", "intensity": "nominal"},
+                "features": {"families": [family]},
+            }
+            racers = (
+                partial(radloom.extract, image, None, settings),
+                *(partial(other, image) for other in others),
+            )
+            own, *theirs = race(*racers, rounds=40)
+            fastest = others[int(np.argmin(theirs))].__name__.partition("_")[2]
+            yield at_least(f"{family}, {side}², against {fastest}", own, min(theirs), 1)
+
+    (seconds,) = race(partial(radloom.extract, phantom((256, 256))), rounds=40)
+    yield Row("All default families, 256²", f"{1000 * seconds:.0f} ms", "50 ms", seconds <= 0.05)
+
+    large = phantom((4096, 3328))
+    mask = np.hypot(*np.ogrid[-2000:2096, -1500:1828]) < 40
+    around = np.s_[1872:2128, 1372:1628]
+    whole, cut = race(
+        partial(radloom.extract, large, mask), partial(radloom.extract, large[around], mask[around])
+    )
+    shown = f"{whole / cut:.1f}× ({1000 * whole:.0f} against {1000 * cut:.0f} ms)"
+    yield Row("An 80-pixel mask in 14 megapixels, over the same in 256²", shown, "near 1×", whole < 2 * cut)
