@@ -22,6 +22,10 @@ onstart:
     session.start()
 
 
+onsuccess:
+    session.finish()
+
+
 rule all:
     input:
         session.targets,

@@ -8,9 +8,11 @@ import numpy as np
 import radloom
 from benchmarks import peers
 from benchmarks.measuring import Row, at_least, phantom, race
+from radloom.features.extractor import Extractor
+from radloom.settings import load
 
 PEERS = {
-    "hist": (peers.hist_scipy, peers.hist_numpy),
+    "hist": (peers.hist_scipy,),
     "glcm": (peers.glcm_mahotas, peers.glcm_skimage),
     "dwt": (peers.dwt_pywavelets, peers.dwt_mahotas),
 }
@@ -38,8 +40,9 @@ def run() -> Iterator[Row]:
     large = phantom((4096, 3328))
     mask = np.hypot(*np.ogrid[-2000:2096, -1500:1828]) < 40
     around = np.s_[1872:2128, 1372:1628]
-    whole, cut = race(
-        partial(radloom.extract, large, mask), partial(radloom.extract, large[around], mask[around])
-    )
-    shown = f"{whole / cut:.1f}× ({1000 * whole:.0f} against {1000 * cut:.0f} ms)"
-    yield Row("An 80-pixel mask in 14 megapixels, over the same in 256²", shown, "near 1×", whole < 2 * cut)
+    extractor = Extractor(load({}).features, masked=True)
+    arrays = large.astype(np.float32)
+    for what, measure, image in (("Extracting", extractor, arrays), ("Scaling and extracting", radloom.extract, large)):
+        whole, cut = race(partial(measure, image, mask), partial(measure, image[around].copy(), mask[around].copy()))
+        shown = f"{whole / cut:.1f}× ({1000 * whole:.0f} against {1000 * cut:.0f} ms)"
+        yield Row(f"{what} an 80-pixel mask in 14 megapixels, over the same in 256²", shown, "under 2×", whole < 2 * cut)

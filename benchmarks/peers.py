@@ -66,7 +66,7 @@ def hist_scipy(image: np.ndarray) -> list[float]:
 
 
 def hist_numpy(image: np.ndarray) -> list[float]:
-    """Bare NumPy, with no checks: a floor for any library that takes real-valued images."""
+    """Bare NumPy, so that the baseline loses no time here."""
     centred = image.ravel() - image.mean()
     squared, shares = centred * centred, np.bincount(image.ravel(), minlength=256) / image.size
     return [

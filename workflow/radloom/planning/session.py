@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import sys
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -91,6 +92,12 @@ class Session:
             link.parent.mkdir(exist_ok=True)
             link.unlink(missing_ok=True)
             link.symlink_to(PACKAGE)
+
+    def finish(self) -> None:
+        """Snakemake's rate limiter leaves a timer running, which would hold up the exit for a second."""
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
 
     def _retire(self, plan: Plan, previous: Plan | None) -> None:
         root = self.results.root
