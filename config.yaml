@@ -68,7 +68,7 @@ output: results
 #    # In pixels; about twice the diameter of a mass
 #    wavelength: 96.0
 #    # The Gaussian's σ, as a share of the wavelength
-#    width: 0.5
+#    width: 0.45
 #    # Orientations to pool
 #    orientations: 8
 

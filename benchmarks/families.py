@@ -42,7 +42,17 @@ def run() -> Iterator[Row]:
     around = np.s_[1872:2128, 1372:1628]
     extractor = Extractor(load({}).features, masked=True)
     arrays = large.astype(np.float32)
-    for what, measure, image in (("Extracting", extractor, arrays), ("Scaling and extracting", radloom.extract, large)):
-        whole, cut = race(partial(measure, image, mask), partial(measure, image[around].copy(), mask[around].copy()))
+    for what, measure, image in (
+        ("Extracting", extractor, arrays),
+        ("Scaling and extracting", radloom.extract, large),
+    ):
+        whole, cut = race(
+            partial(measure, image, mask), partial(measure, image[around].copy(), mask[around].copy())
+        )
         shown = f"{whole / cut:.1f}× ({1000 * whole:.0f} against {1000 * cut:.0f} ms)"
-        yield Row(f"{what} an 80-pixel mask in 14 megapixels, over the same in 256²", shown, "under 2×", whole < 2 * cut)
+        yield Row(
+            f"{what} an 80-pixel mask in 14 megapixels, over the same in 256²",
+            shown,
+            "under 2×",
+            whole < 2 * cut,
+        )

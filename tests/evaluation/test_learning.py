@@ -1,5 +1,3 @@
-from typing import get_args
-
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
@@ -15,7 +13,7 @@ from radloom.evaluation.learning.folds import Labels, training_fold
 from radloom.evaluation.learning.forest import Forest
 from radloom.evaluation.learning.pairwise import Neighbours
 from radloom.evaluation.model import Model
-from radloom.evaluation.settings import Classifier, EvaluationSettings
+from radloom.evaluation.settings import CLASSIFIERS, EvaluationSettings
 
 PLAIN = EvaluationSettings(tune=False, balance=False)
 
@@ -29,7 +27,7 @@ def problem(classes=2, shift=1.0, size=240, rare=None):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", get_args(Classifier))
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_every_classifier_learns_from_tiny_gappy_features(name, classes):
     X, labels, fold = problem(classes, shift=2.5)
     X = np.column_stack([X * 1e-9, np.ones(len(X))])

@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from radloom.evaluation import saved_model
 from radloom.evaluation.learning.folds import Labels, training_fold
 from radloom.evaluation.model import Model
 from radloom.evaluation.novelty import Novelty
-from radloom.evaluation.settings import Classifier, EvaluationSettings
+from radloom.evaluation.settings import CLASSIFIERS, EvaluationSettings
 from support.cohorts import disc, save, texture, write_cohort
 from support.running import call, radloom, rows
 
@@ -69,7 +68,7 @@ def test_a_model_that_holds_a_foreign_function_is_not_loaded(finished):
         api.load_model(finished / "results")
 
 
-@pytest.mark.parametrize("name", get_args(Classifier))
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_every_classifier_is_saved_and_refits_after_an_upgrade(name, tmp_path):
     everyone, settings = np.arange(60), EvaluationSettings(trees=20, select=3)
     labels = Labels(["a", "b"], everyone % 2, everyone // 3)

@@ -3,10 +3,10 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from support.running import ROOT, call, summary
+from support.running import ROOT, call, run_examples, summary
 
 
-def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
+def test_the_wheel_runs_the_readme_from_an_empty_folder(tmp_path):
     call(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)  # by way of the sdist
     call(sys.executable, "-m", "venv", "--without-pip", venv := tmp_path / "venv")
     (wheel,) = tmp_path.glob("*.whl")
@@ -28,7 +28,7 @@ def test_the_wheel_runs_the_demo_from_an_empty_folder(tmp_path):
     assert (packages / "radloom/py.typed").exists()
 
     (empty := tmp_path / "empty").mkdir()
-    said = call(venv / "bin/radloom", "run", "demo", "--set", "evaluation.repeats=1", cwd=empty)
+    said = run_examples(ROOT / "README.md", empty, venv / "bin")
     assert [path.name for path in empty.iterdir()] == ["results"] and "synthetic" in said
     scores = summary(empty / "results")
     assert (

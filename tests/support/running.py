@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
+EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
 QUICK = """
 preprocess: {size: 48}
 features: {families: [hist, glcm]}
@@ -41,6 +43,14 @@ def radloom(*arguments, **options):
 def quick(command, folder, *arguments, **options):
     """Run on the `finished` fixture's images and settings."""
     return radloom(command, "images", "--config", "quick.yaml", *arguments, cwd=folder, **options)
+
+
+def run_examples(page, folder, programs=BIN):
+    """Run a page's `sh` and `python` blocks in order."""
+    env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    interpreters = {"sh": ("sh", "-ec"), "python": (programs / "python", "-c")}
+    blocks = EXAMPLE.findall(page.read_text())
+    return "".join(call(*interpreters[language], code, cwd=folder, env=env) for language, code in blocks)
 
 
 def rows(path):

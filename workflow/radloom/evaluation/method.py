@@ -5,21 +5,8 @@ from collections.abc import Collection
 from radloom.errors import count, listed
 from radloom.evaluation.feature_sets import Configuration
 from radloom.evaluation.learning.folds import Fold
-from radloom.evaluation.settings import EvaluationSettings
+from radloom.evaluation.settings import CLASSIFIERS, EvaluationSettings
 
-NAMES = {
-    "logistic": "logistic regression",
-    "svm_linear": "a linear SVM",
-    "svm_poly": "a polynomial SVM",
-    "svm_rbf": "an RBF SVM",
-    "svm_sigmoid": "a sigmoid SVM",
-    "tree": "a decision tree",
-    "bagging": "a random forest of {trees:,} trees",
-    "knn": "k nearest neighbours",
-    "kernel": "a linear SVM on random Fourier features",
-    "naive_bayes": "Gaussian naive Bayes",
-    "ensemble": "the mean probability of logistic regression, an RBF SVM and a random forest",
-}
 UNTUNED = ("bagging", "naive_bayes", "ensemble")
 
 
@@ -37,7 +24,7 @@ def describe(
         else "grid search"
         for name in tuned
     ]
-    titles = [NAMES.get(name, name).format(trees=settings.trees) for name in classifiers]
+    titles = [CLASSIFIERS[name].format(trees=settings.trees) for name in classifiers]
     sentences = [
         f"Images were classified by {listed(titles)}.",
         f"With {count(len({item.feature_set for item in tried}), 'feature set')}, that made "

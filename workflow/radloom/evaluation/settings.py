@@ -1,26 +1,31 @@
 """The evaluation settings."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator
 
 from radloom.base import Section
 
-Classifier = Literal[
-    "logistic",
-    "svm_linear",
-    "svm_poly",
-    "svm_rbf",
-    "svm_sigmoid",
-    "tree",
-    "bagging",
-    "knn",
-    "kernel",
-    "naive_bayes",
-    "ensemble",
-]
+# Each with its name in the methods paragraph. learning/classifiers.py builds them.
+CLASSIFIERS = {
+    "logistic": "logistic regression",
+    "svm_linear": "a linear SVM",
+    "svm_poly": "a polynomial SVM",
+    "svm_rbf": "an RBF SVM",
+    "svm_sigmoid": "a sigmoid SVM",
+    "tree": "a decision tree",
+    "bagging": "a random forest of {trees:,} trees",
+    "knn": "k nearest neighbours",
+    "kernel": "a linear SVM on random Fourier features",
+    "naive_bayes": "Gaussian naive Bayes",
+    "ensemble": "the mean probability of logistic regression, an RBF SVM and a random forest",
+}
+if TYPE_CHECKING:
+    Classifier = str
+else:
+    Classifier = Literal[*CLASSIFIERS]
 ENSEMBLE = ("logistic", "svm_rbf", "bagging")
-FAST: tuple[Classifier, ...] = ("logistic", "svm_linear", "naive_bayes", "svm_rbf")
+FAST = ("logistic", "svm_linear", "naive_bayes", "svm_rbf")
 LINEAR_ROWS = 5  # times max_rows, for learners whose time grows only linearly
 EACH_FAMILY = "families"
 FileName = Annotated[str, Field(pattern=r"^\w[\w-]{0,60}$")]
@@ -40,9 +45,7 @@ class Table(Section):
 
 
 class EvaluationSettings(Section):
-    classifiers: list[Classifier] = Field(
-        list(get_args(Classifier)), min_length=1, description="Which to run"
-    )
+    classifiers: list[Classifier] = Field(list(CLASSIFIERS), min_length=1, description="Which to run")
     feature_sets: list[FeatureSet] | None = Field(
         None,
         min_length=1,
