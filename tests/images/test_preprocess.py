@@ -65,7 +65,7 @@ def test_enhancement_prefers_a_round_mass_to_a_brighter_line():
     image[300:304], image[:, 360:] = 200, 0
     enhanced = work(image, size="native", intensity="nominal", enhance=True).image
     assert enhanced[120, 120] == pytest.approx(255, abs=1) and enhanced[302, 300] < 150
-    assert enhanced[200, 300:].max() < 30  # nothing rings at the black frame
+    assert np.ptp(enhanced[200, 300:360]) < 1  # nothing rings at the black frame
 
 
 def test_equalising_is_flat_and_keeps_black():

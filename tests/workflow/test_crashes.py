@@ -88,10 +88,12 @@ def test_a_full_disk(undisturbed, tmp_path):
     """
     said = call("unshare", "--mount", "sh", "-c", script, "sh", BIN / "radloom", *FEATURES)
     assert "No space left on device. Free some space" in said
-    kept = Watch(tmp_path / "full").seen
-    assert len(kept) > 10 and {(name, at) for name, _, at in kept} < {
-        (name, at) for name, _, at in Watch(tmp_path / "mended").seen
-    }
+    # An array is finished once its description, which is written last, is there.
+    kept, after = (
+        {(path.name, path.stat().st_mtime_ns) for path in (tmp_path / name).glob("preprocessed/*/*.json")}
+        for name in ("full", "mended")
+    )
+    assert len(kept) > 10 and kept < after
     assert outputs(tmp_path / "mended") == outputs(undisturbed / "results")
 
 
