@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter, ImageOps
 
-from radloom.cohort.copies import find_copies
+from radloom.cohort.copies import find_copies, find_repeated_rows
 from radloom.cohort.discover import discover
 from radloom.cohort.groups import components
 from radloom.images.preprocess import preprocess
@@ -60,3 +60,11 @@ def test_components_agree_with_scipy(seed):
         1
     ]
     assert components(60, links.tolist()) == [found.tolist().index(part) for part in found]
+
+
+def test_repeated_rows_of_a_table_are_copies_but_scores_and_blanks_are_not():
+    random = np.random.default_rng(0)
+    table = random.normal(size=(30, 6))
+    table[7], table[[20, 21]] = table[2], 0
+    assert find_repeated_rows(table.T) == [*range(7), 2, *range(8, 30)]
+    assert not find_repeated_rows(random.integers(2, size=(6, 200)) / 3)

@@ -20,6 +20,7 @@ from radloom.evaluation.learning.folds import Labels, training_fold
 from radloom.evaluation.model import Model
 from radloom.evaluation.novelty import Novelty
 from radloom.evaluation.settings import CLASSIFIERS, EvaluationSettings
+from support import dicom
 from support.cohorts import disc, save, texture, write_cohort
 from support.running import call, radloom, rows
 
@@ -109,3 +110,10 @@ def test_importing_and_help_load_nothing_heavy():
     program = "import sys, radloom, radloom.cli; print(*sys.modules)"
     assert not {"numpy", "pydantic", "snakemake"} & set(call(sys.executable, "-c", program).split())
     assert "evaluate" in radloom("--help")
+
+
+def test_an_external_test_knows_dicom_patients(finished):
+    for at in range(4):
+        dicom.write(finished / f"new/normal/{at}.dcm", dicom.dataset(texture(at), PatientID=f"P{at // 2}"))
+    batch = api.load_model(finished / "results").measure(finished / "new", [], 1)
+    assert [sample.patient for sample in batch.samples] == ["normal/0.dcm"] * 2 + ["normal/2.dcm"] * 2

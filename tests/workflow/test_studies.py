@@ -117,3 +117,12 @@ def test_the_brain_studys_printed_features(shared, squared, tmp_path):
     if not squared:
         assert accuracy.pop("gabor_1") == 1
     assert list(accuracy.values()) == pytest.approx([0.81] * (4 + squared), abs=0.02)
+
+
+def test_repeated_rows_of_a_table_stay_on_one_side(tmp_path):
+    table = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(40, 8))).add_prefix("f").assign(label=[0, 1] * 20)
+    )
+    pd.concat([table] * 3).to_csv(tmp_path / "thrice.csv", index=False)
+    said = radloom("evaluate", "thrice.csv", "--set", "evaluation={classifiers: [knn], repeats: 1}")
+    assert "120 images in 40 groups" in said and "No better than chance" in said

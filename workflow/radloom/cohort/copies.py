@@ -4,11 +4,13 @@ Thumbnails of different patients correlate at up to 0.99, because their outlines
 thumbnails are reduced to detail of even local contrast, in which different patients stay near 0.8.
 """
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from radloom.base import Array
+from radloom.base import Array, Record
 from radloom.cohort.groups import components
 
 SIDE = 32
@@ -17,17 +19,47 @@ NOISE = 3  # grey levels: fainter detail than this is not amplified
 BITS, MOST_DIFFERING_BITS = 256, 54
 SORTINGS, NEIGHBOURS = 48, 6
 BLOCK = 4096
+ENOUGH_COLUMNS, FEW_VALUES = 5, 10  # so many columns of more distinct values tell two images apart
+NOTE = "Copies of another image, and kept in its group"
 
 
 def find_copies(thumbnails: Sequence[bytes]) -> list[int]:
     """For each thumbnail, the first that shows the same picture. Blank ones match nothing."""
-    first: dict[bytes, int] = {}
-    links = [(first.setdefault(small, at), at) for at, small in enumerate(thumbnails) if any(small)]
-    positions = np.array(list(first.values()), int)
-    if len(first) > 1:
-        distinct = np.frombuffer(b"".join(first), np.uint8).reshape(-1, SIDE, SIDE)
-        links += [(one, other) for one, other in positions[_similar(distinct)].tolist()]
+    links = list(enumerate(find_identical(thumbnails)))
+    positions = np.array([at for at, head in links if at == head and any(thumbnails[at])], int)
+    if len(positions) > 1:
+        distinct = np.frombuffer(b"".join(thumbnails[at] for at in positions), np.uint8)
+        links += [
+            (one, other) for one, other in positions[_similar(distinct.reshape(-1, SIDE, SIDE))].tolist()
+        ]
     return components(len(thumbnails), links)
+
+
+def find_identical(contents: Iterable[bytes]) -> list[int]:
+    """For each, the first with the same bytes. Empty or zero ones match nothing."""
+    first: dict[bytes, int] = {}
+    return [first.setdefault(content, at) if any(content) else at for at, content in enumerate(contents)]
+
+
+def find_repeated_rows(columns: Iterable[Array]) -> list[int]:
+    """In a feature table, copies have the same row. Grades and counts agree by chance, so do not count."""
+    measured = [
+        values for values in columns if (values % 1 > 0).any() and len(np.unique(values)) > FEW_VALUES
+    ]
+    if len(measured) < ENOUGH_COLUMNS:
+        return []
+    return find_identical(
+        hashlib.sha256(row).digest() if np.count_nonzero(row % 1 > 0) >= ENOUGH_COLUMNS else b""
+        for row in np.column_stack(measured)
+    )
+
+
+def mark_copies(rows: Sequence[Record], heads: Sequence[int]) -> list[Record]:
+    """Set `picture` to the first image that shows it, where there are several. Returns the later ones."""
+    sizes = Counter(heads)
+    for row, head in zip(rows, heads, strict=False):
+        row["picture"] = rows[head]["image_id"] if sizes[head] > 1 else ""
+    return [rows[at] for at, head in enumerate(heads) if at != head]
 
 
 def _similar(thumbnails: Array) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from radloom.cohort import labels
 from radloom.cohort.layouts import read_layout
-from radloom.cohort.patients import assign_patients
+from radloom.cohort.patients import assign_patients, read_header_ids
 from radloom.cohort.sample import Cohort
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError, count, some
@@ -18,7 +18,7 @@ def discover(
     settings: CohortSettings,
     labelled: bool,
     output: Path | None = None,
-    header_ids: Callable[[Cohort], Mapping[str, str]] = lambda _: {},
+    header_ids: Callable[[Cohort], Mapping[str, str]] = read_header_ids,
 ) -> Cohort:
     try:
         cohort = read_layout(source, settings, output, labelled)

@@ -3,12 +3,30 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 
 from radloom.cohort.labels import unify_spelling
 from radloom.cohort.sample import Cohort
 from radloom.errors import count, some
+from radloom.images.readers import HEAD, kind_of
+from radloom.store.keys import digest
 
 NO_PATIENT_ID = "No patient id for"
+
+
+def patient_tag(path: str) -> str:
+    """A digest of a DICOM file's PatientID, so that the id itself is never stored."""
+    with open(path, "rb") as file:
+        if kind_of(file.read(HEAD)) != "dicom":
+            return ""
+    from radloom.images.readers import dicom
+
+    return digest(patient) if (patient := dicom.patient_id(Path(path))) else ""
+
+
+def read_header_ids(cohort: Cohort) -> dict[str, str]:
+    paths = {sample.image: cohort.root / sample.image for sample in cohort.samples}
+    return {image: patient_tag(str(path)) for image, path in paths.items() if path.is_file()}
 
 
 def assign_patients(cohort: Cohort, rule: str, header_ids: Mapping[str, str], labelled: bool) -> None:

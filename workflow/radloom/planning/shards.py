@@ -6,9 +6,9 @@ from dataclasses import fields
 from pathlib import Path
 
 from radloom.base import Record
+from radloom.cohort.patients import patient_tag
 from radloom.cohort.sample import Cohort, Sample
 from radloom.features.extractor import Extractor
-from radloom.images.readers import HEAD, kind_of
 from radloom.settings import Settings
 from radloom.store import artifacts
 from radloom.store.hashes import FileMemory
@@ -16,16 +16,6 @@ from radloom.store.keys import code_digest, digest
 
 SHARD_IMAGES = 1000
 SHARD_BYTES = 4 * 10**9
-
-
-def patient_tag(path: str) -> str:
-    """A digest of a DICOM file's PatientID, so that the id itself is never stored."""
-    with open(path, "rb") as file:
-        if kind_of(file.read(HEAD)) != "dicom":
-            return ""
-    from radloom.images.readers import dicom
-
-    return digest(patient) if (patient := dicom.patient_id(Path(path))) else ""
 
 
 def look_up(cohort: Cohort, memory: FileMemory, found: dict[str, Record]) -> dict[str, str]:

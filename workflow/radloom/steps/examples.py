@@ -84,7 +84,7 @@ def galleries(study: Study, parts: Sequence[Scored]) -> list[Record]:
             {name: f"Labelled {samples[name]['label']}" for name in job.findings("model")["outliers"]},
         ),
     ]
-    if job.plan.shards:
+    if job.plan.shards or study.copies():
         caption = (
             "These show the same picture as another image, conflicts first. All are in `metrics/copies.csv`."
         )

@@ -3,17 +3,16 @@
 import base64
 import json
 import re
-from collections import Counter
 
 import numpy as np
 
 from radloom.base import Record
-from radloom.cohort.copies import find_copies
+from radloom.cohort import copies
 from radloom.cohort.groups import assign_groups
-from radloom.errors import RadloomError, count, some
+from radloom.errors import RadloomError, count
 from radloom.features.extractor import Extractor
 from radloom.steps.job import Job
-from radloom.steps.tables import write_tables
+from radloom.steps.tables import as_notes, write_tables
 from radloom.store import artifacts
 from radloom.store.plan import COHORT, shard_table
 
@@ -34,7 +33,8 @@ def run(job: Job) -> Record:
     keys = [sample["features_key"] for sample in cohort if "reason" not in records[sample["features_key"]]]
     good = [row for row in samples if row["status"] == "ok"]
     _stop_on_bad(job, samples, good)
-    _mark_copies(good, [base64.b64decode(records[key]["thumbnail"]) for key in keys], job.settings.copies)
+    find = copies.find_copies if job.settings.copies == "similar" else copies.find_identical
+    repeats = copies.mark_copies(good, find([base64.b64decode(records[key]["thumbnail"]) for key in keys]))
     assign_groups(good)
 
     rows_of: dict[str, list[int]] = {key: [] for key in records}
@@ -48,7 +48,13 @@ def run(job: Job) -> Record:
             for row in table["values"]:
                 values[next(in_shard_order)] = row
     write_tables(job, samples, dict(zip(columns, values.T, strict=True)), columns)
-    return {"notes": _notes(samples, good), "rows": len(good), "columns": len(columns)}
+    findings = {
+        "Skipped as bad (see samples.csv)": [row for row in samples if row["reason"]],
+        "Blank": [row for row in good if row["blank"]],
+        "In colour, and turned to grey": [row for row in good if row["colour"]],
+        copies.NOTE: repeats,
+    }
+    return {"notes": as_notes(findings), "rows": len(good), "columns": len(columns)}
 
 
 def _row(sample: Record, record: Record) -> Record:
@@ -79,30 +85,3 @@ def _stop_on_bad(job: Job, samples: list[Record], good: list[Record]) -> None:
     if bad and (job.settings.on_bad_image == "stop" or not good):
         remedy = "The others are cached. Mend or remove these, or --set on_bad_image=skip." if good else ""
         raise RadloomError("\n".join([f"{count(len(bad), 'image')} cannot be used:", *bad, remedy]))
-
-
-def _mark_copies(rows: list[Record], thumbnails: list[bytes], rule: str) -> None:
-    """`picture` names the first image that shows the same picture, where there is more than one."""
-    if rule == "similar":
-        heads = find_copies(thumbnails)
-    else:
-        first: dict[bytes, int] = {}
-        heads = [first.setdefault(small, at) if any(small) else at for at, small in enumerate(thumbnails)]
-    sizes = Counter(heads)
-    for row, head in zip(rows, heads, strict=True):
-        row["picture"] = rows[head]["image_id"] if sizes[head] > 1 else ""
-
-
-def _notes(samples: list[Record], good: list[Record]) -> list[str]:
-    repeats = [row for row in good if row["picture"] not in ("", row["image_id"])]
-    findings = {
-        "Skipped as bad (see samples.csv)": [row for row in samples if row["reason"]],
-        "Blank": [row for row in good if row["blank"]],
-        "In colour, and turned to grey": [row for row in good if row["colour"]],
-        "Copies of another image, and kept in its group": repeats,
-    }
-    return [
-        f"{finding}: {count(len(rows), 'image')} ({some((row['image_id'] for row in rows), 2)})."
-        for finding, rows in findings.items()
-        if rows
-    ]

@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from radloom.base import Record
-from radloom.cohort import demo
+from radloom.cohort import copies, demo
 from radloom.cohort.patients import NO_PATIENT_ID
 from radloom.evaluation import method
 from radloom.evaluation.feature_sets import Configuration
@@ -74,10 +74,9 @@ def run(job: Job) -> Record:
         "extra": _extra(study),
         "cohort": _cohort(study),
     }
-    notes, table_notes = job.plan.notes + job.findings(job.plan.table_step)["notes"], []
-    if job.plan.shards:  # what merging finds is all worth a warning
-        table_notes = job.findings("merge")["notes"]
-    warnings = [note for note in notes if note in (demo.NOTE, *table_notes) or note.startswith(NO_PATIENT_ID)]
+    notes = job.plan.notes + job.findings(job.plan.table_step)["notes"]
+    merged = job.findings("merge")["notes"] if job.plan.shards else []  # all worth a warning
+    warnings = [note for note in notes if note.startswith((demo.NOTE, NO_PATIENT_ID, copies.NOTE, *merged))]
     headline = ("selected", "metadata", "majority")
     families = Extractor(job.settings.features, job.plan.masked).options if job.plan.shards else {}
     paragraph = (

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from radloom.base import Array, Record
+from radloom.errors import count, some
 from radloom.spreadsheet import from_csv, records_to_csv, to_csv
 from radloom.steps.job import Job
 from radloom.store.artifacts import FORMAT_VERSION
@@ -42,6 +43,15 @@ def write_tables(
         *((name, name.partition("_")[0], meaning) for name, meaning in meanings.items()),
     ]
     job.publish("features_dictionary.csv", to_csv(("column", "family", "description"), dictionary))
+
+
+def as_notes(findings: Mapping[str, list[Record]]) -> list[str]:
+    """A sentence for each finding that holds for any sample."""
+    return [
+        f"{finding}: {count(len(rows), 'image')} ({some((row['image_id'] for row in rows), 2)})."
+        for finding, rows in findings.items()
+        if rows
+    ]
 
 
 def read_samples(root: Path) -> list[dict[str, str]]:
