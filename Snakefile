@@ -10,6 +10,7 @@ configfile: Path(workflow.basedir, "config.yaml")
 
 # Images stay out of the DAG. The session plans them into shards, and names each step's receipt after
 # everything that goes into it, so that a job is due exactly when its receipt does not exist.
+# Dates therefore mean nothing, and every input is `ancient`.
 deployment = {method.name for method in workflow.deployment_settings.deployment_method}
 session = Session(config, workflow.is_main_process, uses_conda="CONDA" in deployment)
 plan, STEP = session.plan, session.step

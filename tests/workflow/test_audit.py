@@ -56,6 +56,50 @@ def test_verify_names_the_damage_and_the_next_run_mends_it(finished):
     radloom("verify", results)
 
 
+def test_verify_needs_no_samples_sheet_and_forgives_a_restored_file(finished):
+    results = finished / "results"
+    array = results / rows(results / "samples.csv")[0]["array"]
+    whole = array.read_bytes()
+    array.write_bytes(whole + b"x")
+    (results / "samples.csv").unlink()
+    said = radloom("verify", results, fails=True)
+    assert f"altered: {array.relative_to(results)}" in said and "missing: samples.csv" in said
+    array.write_bytes(whole)
+    watch = Watch(results)
+    quick("run", finished)
+    assert watch.computed() == (0, 0, 0) and array.read_bytes() == whole
+
+
+def test_an_edited_output_and_a_study_without_its_summary_are_kept(finished):
+    results = finished / "results"
+    (results / "figures/roc.svg").write_text("my edit")
+    (results / "metrics/summary.csv").unlink()
+    assert "moved to history/" in quick("features", finished, "--set", "preprocess.size=32")
+    assert len(list(results.glob("history/*/model/model.json"))) == 1
+    radloom("clean", results)
+    assert [path.read_text() for path in results.glob("history/**/*.*")] == ["my edit"]
+
+
+def test_a_failed_run_claims_no_name(finished):
+    quick("run", finished, "--out", "mine", "--set", "evaluation.scheme=site", fails=True)
+    (finished / "mine/report.html").write_text("mine")
+    assert "which radloom did not write" in quick("run", finished, "--out", "mine", fails=True)
+    quick("features", finished, "--out", "mine")
+    assert "match their recorded hashes" in radloom("verify", finished / "mine")
+    assert (finished / "mine/report.html").read_text() == "mine"
+
+
+def test_files_emptied_by_a_power_cut_are_made_again(finished):
+    results = finished / "results"
+    before = outputs(results)
+    for pattern in ("fits/*", "examples/*", "receipts/*", "shards/*.npz"):
+        for path in (results / ".radloom").glob(pattern):
+            path.write_bytes(b"")
+    assert "did not finish" in radloom("verify", results, fails=True)
+    quick("run", finished)
+    assert outputs(results) == before
+
+
 def test_clean_keeps_the_study_and_the_users_files(finished):
     results = finished / "results"
     mine = [

@@ -33,6 +33,19 @@ def test_touching_and_moving_cost_nothing(finished):
     assert "no job ran" in quick("features", moved) and (moved / "results/report.html").exists()
 
 
+def test_dates_mean_nothing_and_a_lost_file_reruns_only_its_step(finished):
+    results = finished / "results"
+    for age, path in enumerate(sorted(results.rglob("*"), key=lambda path: path.stat().st_mtime)):
+        os.utime(path, (1e9 - age, 1e9 - age))
+    assert "no job ran" in quick("run", finished)
+    (results / rows(results / "samples.csv")[4]["features"]).unlink()
+    (results / "figures/roc.svg").unlink()
+    assert "Would run: extract, merge, report, record." in quick("run", finished, "--dry-run")
+    quick("run", finished)
+    ran = {path.name.partition(".")[0] for path in results.glob("logs/jobs/*") if path.stat().st_mtime > 1e9}
+    assert ran == {"extract", "merge", "report", "record"}
+
+
 def test_only_new_bytes_are_computed(finished):
     watch = Watch(finished / "results")
     save(finished / "images/normal/new.png", texture(100))

@@ -1,6 +1,6 @@
 rule split:
     input:
-        table=plan.receipt(plan.table_step),
+        table=ancient(session.needs("split", plan.receipt(plan.table_step))),
     output:
         folds="folds.csv",
         receipt=plan.receipt("split"),
@@ -15,11 +15,9 @@ rule split:
         "{params.step} split {threads} > {log} 2>&1"
 
 
-# The receipt's name covers the table and the folds, so writing those again is no reason to rerun.
 rule evaluate:
     input:
-        folds=ancient(plan.receipt("split")),
-        members=session.ensemble_members,
+        folds=ancient(session.needs("evaluate", plan.receipt("split"))),
     output:
         receipt=f"{RECEIPTS}/evaluate.{{classifier}}.{{key}}.json",
     log:
@@ -38,8 +36,7 @@ rule evaluate:
 
 rule summarise:
     input:
-        fits=[plan.receipt("evaluate", name) for name in plan.classifiers],
-        folds=rules.split.output.receipt,
+        fits=ancient(session.needs("summarise", plan.receipt("split"), *plan.fits())),
     output:
         summary="metrics/summary.csv",
         predictions="predictions.csv",

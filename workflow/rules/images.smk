@@ -17,7 +17,7 @@ rule preprocess:
 
 rule extract:
     input:
-        arrays=rules.preprocess.output.receipt,
+        arrays=ancient(plan.receipt("preprocess", "{shard}")),
     output:
         table=shard_table("{shard}"),
     log:
@@ -36,7 +36,7 @@ rule extract:
 
 rule merge:
     input:
-        shards=[shard_table(shard) for shard in plan.shards],
+        shards=ancient([shard_table(shard) for shard in plan.shards]),
     output:
         samples="samples.csv",
         table="features.parquet",

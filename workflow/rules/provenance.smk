@@ -1,6 +1,6 @@
 rule record:
     input:
-        receipts=plan.receipts()[:-1],
+        receipts=ancient(plan.receipts()[:-1]),
     output:
         provenance="provenance.json",
         receipt=plan.receipt("record"),

@@ -1,6 +1,6 @@
 rule model:
     input:
-        scores=rules.summarise.output.receipt,
+        scores=ancient(session.needs("model", plan.receipt("summarise"))),
     output:
         model="model/model.json",
         receipt=plan.receipt("model"),
@@ -20,8 +20,7 @@ rule model:
 
 rule report:
     input:
-        scores=rules.summarise.output.receipt,
-        model=rules.model.output.receipt,
+        model=ancient(session.needs("report", plan.receipt("summarise"), plan.receipt("model"))),
     output:
         page="report.html",
         receipt=plan.receipt("report"),

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radloom.images.readers import HEAD, kind_of
+from radloom.store.results import STATE
 
 IMAGE = re.compile(r"\.(png|jpe?g|jfif|tiff?|bmp|gif|webp|p[gpbn]m|dcm|dicom|ima|nii(\.gz)?|npy)$", re.I)
 CLUTTER = re.compile(
@@ -16,7 +17,6 @@ CLUTTER = re.compile(
     re.I,
 )
 MASK = re.compile(r"(.+)_mask(_\d+)?$", re.I)
-RESULTS_MARK = ".radloom"
 
 
 def stem(path: str) -> str:
@@ -41,9 +41,7 @@ def _files(folder: str, prefix: str, passed_over: frozenset[str]) -> Iterator[tu
                 continue
             if not entry.is_dir():
                 yield prefix + entry.name, entry
-            elif os.path.realpath(entry) not in passed_over and not os.path.isdir(
-                f"{entry.path}/{RESULTS_MARK}"
-            ):
+            elif os.path.realpath(entry) not in passed_over and not os.path.isdir(f"{entry.path}/{STATE}"):
                 yield from _files(entry.path, f"{prefix}{entry.name}/", passed_over)
 
 

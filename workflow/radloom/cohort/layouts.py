@@ -12,6 +12,7 @@ from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import find_roles, open_sheet
 from radloom.errors import RadloomError, count, some
 from radloom.images.readers import HEAD, kind_of
+from radloom.store.results import STATE
 
 MIAS_ROW = re.compile(r"^(mdb(\d{3}))\s+[FGD]\s+(?:NORM|[A-Z]{4}\s+([BM]))", re.M)
 MIAS_LABELS = {"": "normal", "B": "benign", "M": "malignant"}
@@ -27,7 +28,7 @@ def read_layout(source: Path, settings: CohortSettings, output: Path | None, lab
             return _from_sheet(source, settings)
         masks = files.masks_beside(source.parent, [source.name]).get(files.stem(source.name), [])
         return Cohort(source.parent, [Sample(source.name, source.name, masks)])
-    if (source / files.RESULTS_MARK).is_dir():
+    if (source / STATE).is_dir():
         raise RadloomError(f"{source} is a results folder. Give the images that it was made from.")
     if not settings.labels and (sheet := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
         return _from_sheet(sheet, settings)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from radloom.errors import RadloomError, count
 from radloom.launch.terminal import console, print_table
-from radloom.store import artifacts, audit
+from radloom.store import artifacts, audit, cleaning
 from radloom.store.results import Results
 
 
@@ -48,5 +48,5 @@ def verify(root: Path) -> None:
 def clean(root: Path) -> None:
     results = Results.existing(root)
     results.lock()
-    files, size = audit.clean(results)
+    files, size = cleaning.clean(results)
     console.print(f"Deleted {count(files, 'file')}, {size / 1e6:,.1f} MB.")

@@ -1,7 +1,7 @@
 """What the commands print."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,10 +51,7 @@ def print_scores(rows: Sequence[Mapping[str, Any]], title: str) -> None:
 
 def print_outcome(root: Path, shown_as: str, study: bool) -> None:
     plan = Plan.read(root)
-
-    def findings(step: str) -> Any:
-        return json.loads((root / plan.receipt(step)).read_bytes())
-
+    findings = partial(plan.findings, root)
     table = findings(plan.table_step)
     for note in (*table["notes"], *(findings("split")["notes"] if study else ())):
         console.print(note)

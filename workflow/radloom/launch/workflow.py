@@ -60,9 +60,9 @@ def _rehearse(settings: Settings, results: Results) -> None:
         console.print(note)
     if found.rows:
         console.print(f"Images: {found.counts()}.")
-    due = [
-        name for name in found.targets() if name in found.false_receipts or not (results.root / name).exists()
-    ]
-    steps = [Path(name).name.rsplit(".", 2)[0].replace(".", " ") for name in due if name.endswith(".json")]
-    steps = ["preprocess", "extract"] * bool(found.new) + steps
-    console.print(f"Dry run. Would run: {', '.join(steps)}." if due else "Dry run. No job would run.")
+    steps = (
+        Path(name).name.rsplit(".", 2)[0].replace(".", " ") if name.endswith(".json") else "extract"
+        for name in found.due
+    )
+    listed = ", ".join(dict.fromkeys(steps))
+    console.print(f"Dry run. Would run: {listed}." if listed else "Dry run. No job would run.")

@@ -4,29 +4,31 @@ import shlex
 import shutil
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from radloom import messages
-from radloom.errors import RadloomError
+from radloom.errors import RadloomError, some
 from radloom.evaluation.settings import ENSEMBLE
 from radloom.locations import CONDA_ENVIRONMENT, PACKAGE
 from radloom.planning.survey import Survey, survey
 from radloom.settings import load
 from radloom.store import atomic, history
 from radloom.store.plan import COHORT, PROGRESS, RECEIPTS, SHARDS, Plan, shard_plan, shard_table
-from radloom.store.results import PROVENANCE, STATE, STUDY_FILES, TABLE_FILES, Results
+from radloom.store.results import STATE, Results
 
 
 class Session:
     def __init__(self, config: Mapping[str, Any], is_main_process: bool, uses_conda: bool) -> None:
         self._uses_conda = uses_conda
         self.targets: list[str] = []
+        self._due: set[str] = set()
         try:
             if is_main_process:
                 self._survey = self._look(config)
                 self.plan, self.targets = self._survey.plan, self._survey.targets()
+                self._due = set(self._survey.due)
             else:  # a cluster job parses the Snakefile again
                 self.results = Results(Path(str(config["output"])))
                 self.plan = Plan.read(self.results.root)
@@ -40,10 +42,21 @@ class Session:
         python = f"PYTHONPATH={STATE}/code python" if self._uses_conda else shlex.quote(sys.executable)
         return f"{python} -P -m radloom.steps"
 
-    def ensemble_members(self, wildcards: Any) -> list[str]:
-        return [
-            self.plan.receipt("evaluate", name) for name in ENSEMBLE if wildcards.classifier == "ensemble"
-        ]
+    def needs(self, step: str, *receipts: str) -> Callable[[Any], list[str]]:
+        """A study step's inputs. Its own receipt covers their content, so remaking them does not rerun it."""
+
+        def inputs(wildcards: Any) -> list[str]:
+            classifier = wildcards.get("classifier", "")
+            own, order = self.plan.receipt(step, classifier), self.plan.receipts()
+            members = [self.plan.receipt(step, name) for name in ENSEMBLE if classifier == "ensemble"]
+            direct = [*map(str, receipts), *members]
+            if own not in self._due:
+                return [name for name in direct if name not in self._due]
+            # Snakemake does not wait through a finished step for an earlier one that is being redone.
+            earlier = order[: 2 if classifier else order.index(own)] if self._due.isdisjoint(direct) else []
+            return direct + [name for name in earlier if name in self._due]
+
+        return inputs
 
     def _look(self, config: Mapping[str, Any]) -> Survey:
         settings = load(config)
@@ -52,9 +65,8 @@ class Session:
         results.lock()
         found = survey(settings, results, results.state, CONDA_ENVIRONMENT if self._uses_conda else None)
         # Snakemake goes by which files exist. Withdrawing a false receipt is harmless in a dry run too.
-        results.mark_damaged(found.altered)
-        for receipt in found.false_receipts:
-            (results.root / receipt).unlink(missing_ok=True)
+        for name in (*found.spoilt, *found.due):
+            (results.root / name).unlink(missing_ok=True)
         found.memory.save()
         for note in found.plan.notes:
             messages.tell(note)
@@ -65,6 +77,9 @@ class Session:
     def start(self) -> None:
         """Clear away what this run outdates, then write its plans. Safe to interrupt and repeat."""
         found, plan, results, root = self._survey, self.plan, self.results, self.results.root
+        if found.edited:
+            folder = history.keep_edited(results, found.edited).relative_to(root)
+            messages.tell(f"Changed since radloom wrote them, and moved to {folder}: {some(found.edited)}.")
         if found.keeps_study and found.previous:
             plan = found.previous
         else:
@@ -74,8 +89,6 @@ class Session:
         unfinished = [path for pattern in visible for path in root.glob(pattern + atomic.UNFINISHED)]
         for path in (*unfinished, *(root / name for name in found.leftovers)):
             path.unlink(missing_ok=True)
-        for name in (*TABLE_FILES, PROVENANCE, *(STUDY_FILES if self.plan.study_key else ())):
-            results.claim(name)  # before Snakemake may delete or expect it
 
         shutil.rmtree(root / PROGRESS, ignore_errors=True)
         atomic.write_json(

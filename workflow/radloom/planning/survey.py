@@ -16,11 +16,11 @@ from radloom.evaluation.feature_sets import configurations
 from radloom.features.extractor import Extractor
 from radloom.planning import shards
 from radloom.settings import Settings
-from radloom.store import artifacts
+from radloom.store import artifacts, atomic
 from radloom.store.hashes import FileMemory
 from radloom.store.keys import code_digest, digest, file_sha256
 from radloom.store.plan import COHORT, COMMAND, PLAN, Plan, shard_table
-from radloom.store.results import PROVENANCE, STUDY_FILES, TABLE_FILES, Results
+from radloom.store.results import PROVENANCE, STATE, STUDY_FILES, TABLE_FILES, Results
 
 
 @dataclass
@@ -32,15 +32,11 @@ class Survey:
     shards: dict[str, list[Record]] = field(default_factory=dict)
     new: int = 0
     removed: int = 0
-    false_receipts: list[str] = field(default_factory=list)  # what they vouch for is missing or altered
-    altered: set[str] = field(default_factory=set)
+    due: list[str] = field(default_factory=list)  # receipts and shard tables that are absent or untrue
+    edited: list[str] = field(default_factory=list)  # visible outputs that someone has changed
+    spoilt: list[str] = field(default_factory=list)  # cached fits and examples that were altered
+    keeps_study: bool = False  # making the same table again does not outdate the study built on it
     leftovers: list[str] = field(default_factory=list)
-
-    @property
-    def keeps_study(self) -> bool:
-        """Making the same table again does not outdate the study that was built on it."""
-        same_table = self.previous and self.previous.table_key == self.plan.table_key
-        return bool(self.plan.mode == "features" and same_table and self.previous and self.previous.study_key)
 
     def targets(self) -> list[str]:
         """Intermediate files are listed too, or Snakemake would not rebuild them."""
@@ -65,7 +61,9 @@ def survey(settings: Settings, results: Results, scratch: Path, conda: Path | No
         _survey_images(found, settings, results, scratch, conda)
     if settings.mode != "features":
         _name_study(plan, settings, conda)
-    _check_receipts(found, results)
+    elif previous and previous.study_key and previous.table_key == plan.table_key:
+        found.keeps_study = (results.root / previous.receipt("record")).exists()
+    _check_outputs(found, results)
     return found
 
 
@@ -107,7 +105,7 @@ def _survey_images(
     plan.notes = [demo.NOTE] * (settings.input == "demo") + cohort.notes
     plan.table_key = digest(found.rows, settings.on_bad_image, settings.copies, code_digest("table", conda))
 
-    stored = artifacts.listing(results.root) - results.damaged()
+    stored = artifacts.listing(results.root) - results.damaged().keys()
     found.leftovers = [name for name in stored if name.endswith("unfinished")]
     unfinished = set()
     for name, entries in found.shards.items():
@@ -121,10 +119,11 @@ def _survey_images(
             "largest_mb": max(sizes),
         }
         unfinished |= todo
-        if todo:
-            found.false_receipts.append(shard_table(name))
-        if any(array for array, _ in lacking.values()):
-            found.false_receipts.append(plan.receipt("preprocess", name))
+        if todo or not atomic.holds_arrays(results.root / shard_table(name)):
+            receipt = plan.receipt("preprocess", name)
+            if any(array for array, _ in lacking.values()) or not (results.root / receipt).exists():
+                found.due.append(receipt)
+            found.due.append(shard_table(name))
     found.new = sum(row["array_key"] in unfinished for row in found.rows)
     if found.previous and found.previous.shards and found.previous.table_key != plan.table_key:
         before = {row["image_id"] for row in json.loads((results.root / COHORT).read_bytes())}
@@ -144,13 +143,17 @@ def _name_study(plan: Plan, settings: Settings, conda: Path | None) -> None:
     plan.study_key = digest(shared, plan.settings["evaluation"], plan.settings["report"])
 
 
-def _check_receipts(found: Survey, results: Results) -> None:
-    for receipt in found.plan.receipts():
-        if (results.root / receipt).exists():
-            recorded = json.loads((results.root / receipt).read_bytes())["files"]
-            actual = found.memory.look_up(str(results.root / name) for name in recorded)
-            for name, sha256 in recorded.items():
-                facts = actual.get(str(results.root / name))
-                if not facts or facts.sha256 != sha256:
-                    found.false_receipts.append(receipt)
-                    found.altered |= {name} if facts else set()
+def _check_outputs(found: Survey, results: Results) -> None:
+    """A step is due unless its receipt's files are all as it left them."""
+    vouched, root = found.plan.vouched(results.root), results.root
+    owned = [name for name in results.owned() if name in TABLE_FILES or not found.keeps_study]
+    names = {str(root / name): name for files in (owned, *vouched.values()) for name in files}
+    actual = {names[path]: facts.sha256 for path, facts in found.memory.look_up(names).items()}
+    found.edited = [name for name in owned if name in actual and not results.wrote(name, actual[name])]
+    table, *study, record = found.plan.receipts()
+    for receipt in (table, *([] if found.keeps_study else [*study, record])):
+        wrong = [name for name, sha256 in vouched.get(receipt, {}).items() if actual.get(name) != sha256]
+        found.spoilt += [name for name in wrong if name.startswith(STATE)]
+        # These two list the hashes of what comes before them.
+        if wrong or receipt not in vouched or (found.due and receipt in (table, record)):
+            found.due.append(receipt)

@@ -11,6 +11,7 @@ from radloom.evaluation.settings import ENSEMBLE
 from radloom.parallel import parallel_map
 from radloom.steps.job import Job
 from radloom.steps.study import Fits, Study
+from radloom.store import atomic
 from radloom.store.keys import code_digest, digest, sha256
 from radloom.store.plan import FITS
 
@@ -28,7 +29,7 @@ def run(job: Job) -> Record:
         X = study.features(columns) if columns else _file_metadata(study)
         sweep = not paths  # on a classifier's first set only
         paths[name] = path = f"{FITS}/{digest(recipe, X.shape, sha256(X.data), sweep)}.npz"
-        if not (job.root / path).exists():
+        if not atomic.holds_arrays(job.root / path):
             study.write_fits(
                 path, _ensemble(study, name) if job.name == "ensemble" else _fit(study, X, sweep)
             )

@@ -1,6 +1,5 @@
 """The images that the report shows."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,8 +15,8 @@ from radloom.report.figures import pictures
 from radloom.steps.job import Job
 from radloom.steps.preprocess import read_pictures
 from radloom.steps.study import Study
-from radloom.store import artifacts, atomic
-from radloom.store.plan import EXAMPLES, shard_plan
+from radloom.store import artifacts, atomic, shard_tables
+from radloom.store.plan import EXAMPLES
 
 MOST_CLASSES, MOST_CARDS = 4, 12
 
@@ -42,10 +41,8 @@ def stages(job: Job, sample: Record) -> dict[str, Array]:
     """An image after each preprocessing step. These are cached, so that a new evaluation reads no image."""
     key = Path(sample["array"]).stem
     path = f"{EXAMPLES}/{key}.npz"
-    if not (job.root / path).exists():
-        entries = (
-            e for name in job.plan.shards for e in json.loads((job.root / shard_plan(name)).read_bytes())
-        )
+    if not atomic.holds_arrays(job.root / path):
+        entries = (entry for name in job.plan.shards for entry in shard_tables.read_entries(job.root, name))
         entry, seen = next(entry for entry in entries if entry["array_key"] == key), {}
 
         def keep(step: str, image: Array, mask: Array | None) -> None:

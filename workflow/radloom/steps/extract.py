@@ -1,6 +1,5 @@
 """Cached arrays to per-image Parquet files, and one table of them, for one shard."""
 
-import json
 from functools import partial
 
 import numpy as np
@@ -11,23 +10,21 @@ from radloom.features.extractor import Extractor
 from radloom.parallel import parallel_map
 from radloom.steps.job import Job
 from radloom.steps.preprocess import make_array
-from radloom.store import artifacts, atomic, keys
+from radloom.store import artifacts, atomic, keys, shard_tables
 from radloom.store.feature_files import read_features, write_features
-from radloom.store.plan import shard_plan, shard_table
 
 CARRIED = ("facts", "thumbnail", "array_sha256", "mask_array_sha256")
 
 
 def run(job: Job) -> None:
-    entries = json.loads((job.root / shard_plan(job.name)).read_bytes())
+    entries = shard_tables.read_entries(job.root, job.name)
     extractor = Extractor(job.settings.features, job.plan.masked)
     values = np.zeros((len(entries), len(extractor.columns)))
     records = []
     for at, (record, row) in enumerate(parallel_map(partial(_gather, job, extractor), entries, job.threads)):
         records.append({"key": entries[at]["features_key"], **record})
         values[at] = row
-    described = np.frombuffer(json.dumps(records).encode(), np.uint8)
-    atomic.write_arrays(job.root / shard_table(job.name), {"values": values, "records": described})
+    shard_tables.write(job.root, job.name, records, values)
 
 
 def _gather(job: Job, extractor: Extractor, entry: Record) -> tuple[Record, Array | float]:

@@ -1,6 +1,5 @@
 """One running job: its plan, and its way of handing in files."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,11 +39,11 @@ class Job:
     @contextmanager
     def publishing(self, name: str) -> Iterator[Path]:
         """Yield a temporary path that becomes the visible output `name`."""
-        self._check_still_wanted()
-        with atomic.replacing(Results(self.root).claim(name)) as temporary:
+        with atomic.replacing(self.root / name) as temporary:
             yield temporary
             self._check_still_wanted()
-        self.vouch_for(name)
+            self.files[name] = file_sha256(temporary)
+            Results(self.root).claim(name, self.files[name])
 
     def publish(self, name: str, data: bytes) -> None:
         with self.publishing(name) as temporary:
@@ -61,8 +60,7 @@ class Job:
             )
 
     def findings(self, step: str, name: str = "") -> Record:
-        """What an earlier step left in its receipt."""
-        return dict(json.loads((self.root / self.plan.receipt(step, name)).read_bytes()))
+        return self.plan.findings(self.root, step, name)
 
     def _check_still_wanted(self) -> None:
         """A job can outlive a killed run, and must not write into the next one."""

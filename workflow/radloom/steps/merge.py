@@ -13,8 +13,8 @@ from radloom.errors import RadloomError, count
 from radloom.features.extractor import Extractor
 from radloom.steps.job import Job
 from radloom.steps.tables import as_notes, write_tables
-from radloom.store import artifacts
-from radloom.store.plan import COHORT, shard_table
+from radloom.store import artifacts, shard_tables
+from radloom.store.plan import COHORT
 
 # A sheet's own column of one of these names is carried along as `sheet_NAME`.
 RESERVED = re.compile(
@@ -27,8 +27,7 @@ def run(job: Job) -> Record:
     cohort = json.loads((job.root / COHORT).read_bytes())
     records: dict[str, Record] = {}
     for shard in job.plan.shards:
-        with np.load(job.root / shard_table(shard)) as table:
-            records |= {record["key"]: record for record in json.loads(table["records"].tobytes())}
+        records |= {record["key"]: record for record in shard_tables.read_records(job.root, shard)}
     samples = [_row(sample, records[sample["features_key"]]) for sample in cohort]
     keys = [sample["features_key"] for sample in cohort if "reason" not in records[sample["features_key"]]]
     good = [row for row in samples if row["status"] == "ok"]
@@ -44,9 +43,8 @@ def run(job: Job) -> Record:
     columns = Extractor(job.settings.features, job.plan.masked).columns
     values, in_shard_order = np.empty((len(good), len(columns)), order="F"), iter(rows_of.values())
     for shard in job.plan.shards:
-        with np.load(job.root / shard_table(shard)) as table:
-            for row in table["values"]:
-                values[next(in_shard_order)] = row
+        for row in shard_tables.read_values(job.root, shard):
+            values[next(in_shard_order)] = row
     write_tables(job, samples, dict(zip(columns, values.T, strict=True)), columns)
     findings = {
         "Skipped as bad (see samples.csv)": [row for row in samples if row["reason"]],

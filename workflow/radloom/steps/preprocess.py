@@ -1,7 +1,6 @@
 """Images to cached arrays, for one shard."""
 
 import base64
-import json
 from functools import partial
 from pathlib import Path
 
@@ -13,12 +12,11 @@ from radloom.images.readers import decode, decode_masks
 from radloom.parallel import parallel_map
 from radloom.settings import Settings
 from radloom.steps.job import Job
-from radloom.store import artifacts, atomic, keys
-from radloom.store.plan import shard_plan
+from radloom.store import artifacts, atomic, keys, shard_tables
 
 
 def run(job: Job) -> Record:
-    entries = json.loads((job.root / shard_plan(job.name)).read_bytes())
+    entries = shard_tables.read_entries(job.root, job.name)
     todo = [entry for entry in entries if not _is_stored(job.root, entry)]
     for _ in parallel_map(partial(make_array, job.root, job.settings), todo, job.threads):
         job.tick()

@@ -24,11 +24,15 @@ def describe_run(job: Job) -> Record:
 
 
 def run(job: Job) -> Record:
-    receipts = [json.loads((job.root / name).read_bytes()) for name in job.plan.receipts()[:-1]]
-    outputs = {name: sha256 for receipt in receipts for name, sha256 in receipt["files"].items()}
+    outputs = {
+        name: sha256 for files in job.plan.vouched(job.root).values() for name, sha256 in files.items()
+    }
+    table = job.findings(job.plan.table_step)
     provenance = describe_run(job) | {
-        "classes": job.plan.classes or receipts[0].get("classes", []),
-        "notes": [*job.plan.notes, *(note for receipt in receipts for note in receipt.get("notes", ()))],
+        "classes": job.plan.classes or table.get("classes", []),
+        "notes": job.plan.notes
+        + table["notes"]
+        + (job.findings("split")["notes"] if job.plan.study_key else []),
         "outputs": {name: outputs[name] for name in sorted(outputs) if not name.startswith(STATE)},
     }
     job.publish(PROVENANCE, json.dumps(provenance, indent=2).encode())

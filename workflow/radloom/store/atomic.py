@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,11 @@ def write(path: Path, data: bytes | memoryview) -> None:
 
 def write_json(path: Path, content: object) -> None:
     write(path, json.dumps(content).encode())
+
+
+def holds_arrays(path: Path) -> bool:
+    """Whether `write_arrays` has written this. A power cut can leave a renamed file short."""
+    return zipfile.is_zipfile(path)
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:

@@ -16,10 +16,13 @@ RECIPES = {
         "numpy scipy pillow tifffile imagecodecs netpbmfile nibabel pydicom python-gdcm pylibjpeg-libjpeg",
     ),
     "features": (
-        "features/**/*.py steps/extract.py store/feature_files.py",
+        "features/**/*.py steps/extract.py store/feature_files.py store/shard_tables.py",
         "numpy scipy scikit-image pywavelets pyarrow",
     ),
-    "table": ("cohort/*.py steps/merge.py steps/ingest.py steps/tables.py spreadsheet.py", "numpy pyarrow"),
+    "table": (
+        "cohort/*.py steps/merge.py steps/ingest.py steps/tables.py spreadsheet.py",
+        "numpy pyarrow pandas python-calamine charset-normalizer",
+    ),
     "fit": (
         "evaluation/learning/*.py evaluation/splits.py evaluation/settings.py "
         "steps/evaluate.py steps/study.py",

@@ -1,5 +1,6 @@
 """What a run is to do. The planner writes it once, and every job reads it."""
 
+import contextlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,7 +15,6 @@ COHORT = f"{STATE}/cohort.json"
 SHARDS, RECEIPTS, PROGRESS, FITS, EXAMPLES = (
     f"{STATE}/{name}" for name in ("shards", "receipts", "progress", "fits", "examples")
 )
-STUDY_STEPS = ("split", "summarise", "model", "report")
 
 
 @dataclass
@@ -52,13 +52,25 @@ class Plan:
             return f"{RECEIPTS}/evaluate.{name}.{self.classifiers[name]}.json"
         return f"{RECEIPTS}/{step}.{name or key}.json"
 
+    def fits(self) -> list[str]:
+        return [self.receipt("evaluate", name) for name in self.classifiers]
+
     def receipts(self) -> list[str]:
-        """Of the steps after the per-image ones."""
-        study = [
-            *map(self.receipt, STUDY_STEPS),
-            *(self.receipt("evaluate", name) for name in self.classifiers),
-        ]
+        """Of the steps after the per-image ones, in order."""
+        study = [self.receipt("split"), *self.fits(), *map(self.receipt, ("summarise", "model", "report"))]
         return [self.receipt(self.table_step), *(study if self.study_key else ()), self.receipt("record")]
+
+    def findings(self, root: Path, step: str, name: str = "") -> Record:
+        """What a finished step left in its receipt."""
+        return dict(json.loads((root / self.receipt(step, name)).read_bytes()))
+
+    def vouched(self, root: Path) -> dict[str, dict[str, str]]:
+        """For each receipt that is there and whole, its files and their hashes."""
+        found = {}
+        for receipt in self.receipts():
+            with contextlib.suppress(FileNotFoundError, ValueError):
+                found[receipt] = json.loads((root / receipt).read_bytes())["files"]
+        return found
 
 
 def shard_plan(shard: str) -> str:

@@ -1,7 +1,7 @@
 """A results folder, and which of its files are radloom's.
 
-Every visible output is claimed, by an empty file under .radloom/owned, before it is written.
-A file without a claim is the user's, and is never replaced, moved or deleted.
+Every visible output is claimed, by its hash under .radloom/owned, just before it appears. A file
+without a claim is the user's, and is never touched. One with another hash was edited, and is kept.
 """
 
 import fcntl
@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 
 from radloom.errors import RadloomError, some
 from radloom.store import atomic
+from radloom.store.keys import file_sha256
 
 STATE = ".radloom"
 TABLE_FILES = ("samples.csv", "features.parquet", "features_dictionary.csv")
@@ -84,27 +85,36 @@ class Results:
             if source in files or f"{source}/".startswith(folders):
                 raise RadloomError(f"The input {source} is where this run writes. Choose another --out.")
 
-    def claim(self, name: str) -> Path:
+    def claim(self, name: str, sha256: str) -> None:
+        """Earlier hashes stay, in case the run dies before the new file takes the old one's place."""
         self.check_free([name])
         self._claims.mkdir(parents=True, exist_ok=True)
-        self._claim(name).touch()
-        return self.root / name
+        with self._claim(name).open("a") as file:
+            file.write(f"{sha256}\n")
+
+    def wrote(self, name: str, sha256: str) -> bool:
+        return sha256 in self._claim(name).read_text()
 
     def release(self, name: str) -> None:
         (self.root / name).unlink(missing_ok=True)
         self._claim(name).unlink(missing_ok=True)
 
-    def damaged(self) -> set[str]:
-        """Files known to have been altered, which the next run deletes and rebuilds."""
-        return set(json.loads(self._damaged.read_bytes())) if self._damaged.exists() else set()
+    def damaged(self) -> dict[str, str]:
+        """Cached files that `verify` found altered and that still are. The next run rebuilds them."""
+        found = json.loads(self._damaged.read_bytes()) if self._damaged.exists() else {}
+        return {
+            name: sha256
+            for name, sha256 in found.items()
+            if (self.root / name).is_file() and file_sha256(self.root / name) == sha256
+        }
 
-    def mark_damaged(self, names: set[str]) -> None:
+    def mark_damaged(self, names: Collection[str]) -> None:
         if names:
-            atomic.write_json(self._damaged, sorted(names | self.damaged()))
+            atomic.write_json(self._damaged, {name: file_sha256(self.root / name) for name in names})
 
     def delete_damaged(self) -> None:
         for name in self.damaged():
-            (self.root / name).unlink(missing_ok=True)
+            (self.root / name).unlink()
         self._damaged.unlink(missing_ok=True)
 
     def _claim(self, name: str) -> Path:
