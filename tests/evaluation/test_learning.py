@@ -121,3 +121,12 @@ def test_fewer_trees_are_read_off_one_forest():
 def test_a_tied_vote_goes_to_the_first_in_the_training_set():
     distances = np.array([[2.0, 1, 9], [9, 2, 1]])
     assert Neighbours(2).fit(distances, np.array([1, 0, 1])).predict(distances).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["logistic", "svm_rbf", "knn"])
+def test_a_class_with_one_training_group_leaves_the_others_their_inner_folds(name):
+    X, labels, _ = problem(shift=2.5, size=60)
+    labels = Labels(list("abc"), np.r_[2, labels.y[1:]], labels.groups)
+    fold = training_fold(1, 1, np.arange(50), np.arange(50, 60), labels, 3, 0)
+    outcome = evaluate(name, X, labels, EvaluationSettings(), False, fold)[""]
+    assert outcome.parameters and outcome.inner_score == pytest.approx((1 + 1 + 0.5) / 3, abs=0.02)

@@ -124,3 +124,28 @@ def test_twin_images_do_not_leak():
 
 def test_the_interval_covers_the_fresh_sample():
     assert sum(simulations.covered(simulations.signal(seed, repeats=1)) for seed in range(20)) >= 17
+
+
+@pytest.mark.parametrize("patients", [2, 4, 6])
+def test_a_few_test_patients_seldom_make_noise_beat_chance(patients):
+    groups = np.repeat(np.arange(patients), 8)
+    labels, everyone, beaten = Labels(["a", "b"], groups % 2, groups), np.arange(len(groups)), 0
+    weights = resample(groups, [everyone], 0)[:, :400]
+    for seed in range(100):
+        scores = np.random.default_rng(seed).random(patients)[groups]
+        beaten += (
+            with_intervals(measure([Scored(everyone, *binary(scores))], labels, weights))["auc_low"] > 0.5
+        )
+    assert beaten <= 5
+
+
+def test_macro_precision_is_undefined_when_a_class_is_never_called():
+    y, called = np.repeat([0, 1, 2], 2), np.array([0, 0, 1, 1, 1, 1])
+    part = Scored(np.arange(6), np.eye(3)[called], called)
+    assert np.isnan(measure([part], Labels(list("abc"), y, np.arange(6)), np.ones((6, 1)))["precision"][0])
+
+
+def test_no_direction_is_given_where_images_and_groups_disagree():
+    values, groups = np.array([9.0] * 8 + [0, 1, 5, 6, 7]), np.array([0] * 8 + [1, 2, 3, 4, 5])
+    (row,) = differences(values[:, None], np.arange(13), ["f"], Labels(["a", "b"], (groups > 2) * 1, groups))
+    assert row["mean_a"] > row["mean_b"] and row["effect_size"] > 0 and row["higher_in"] == ""

@@ -68,3 +68,14 @@ def test_one_site_left_out():
     sites = np.tile(["x", "y", "z"], 8)
     _, folds = design(single(12, 12), sites=sites, scheme="site")
     assert [(set(sites[fold.test]), len(fold.train)) for fold in folds] == [({site}, 16) for site in "xyz"]
+
+
+def test_sites_that_add_nothing_and_groups_that_span_sites_are_noted():
+    labels = Labels(["a", "b"], np.array([0, 1] * 4 + [0] * 4), np.array([*range(11), 0]))
+    notes = design(labels, sites=np.repeat(["x", "y", "z"], 4), scheme="site")[0].notes
+    assert notes[1].endswith("nothing to the AUC: z.") and "more than one site: 1." in notes[2]
+
+
+def test_fixed_counts_never_train_on_the_users_test_part():
+    with pytest.raises(RadloomError, match="would ignore your test part"):
+        design(single(10, 10), ["train", "test"] * 10, train_counts={"a": 3, "b": 3})

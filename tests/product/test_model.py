@@ -75,7 +75,7 @@ def test_every_classifier_is_saved_and_refits_after_an_upgrade(name, tmp_path):
     labels = Labels(["a", "b"], everyone % 2, everyone // 3)
     X = np.random.default_rng(0).normal(size=(60, 4)) + labels.y[:, None]
     model = Model.fit(name, X, labels, training_fold(0, 0, everyone, everyone[:0], labels, 3, 0), settings)
-    known = {"image_id": list(map(str, everyone)), "thumbnail": [b""] * 60}
+    known = {"image_id": list(map(str, everyone)), "patient": [""] * 60, "thumbnail": [b""] * 60}
     for version in (sklearn.__version__, "0.1"):
         about = {"versions": {"scikit-learn": version}, "settings": {"evaluation": settings.model_dump()}}
         for file, data in saved_model.dump(model, Novelty.of(X), about, X, labels, everyone, known):
@@ -117,3 +117,18 @@ def test_an_external_test_knows_dicom_patients(finished):
         dicom.write(finished / f"new/normal/{at}.dcm", dicom.dataset(texture(at), PatientID=f"P{at // 2}"))
     batch = api.load_model(finished / "results").measure(finished / "new", [], 1)
     assert [sample.patient for sample in batch.samples] == ["normal/0.dcm"] * 2 + ["normal/2.dcm"] * 2
+
+
+def test_an_external_table_keeps_coarse_rows_and_sets_training_patients_apart(tmp_path):
+    for name, first in (("old", 0), ("new", 30)):
+        grades = pd.DataFrame(np.random.default_rng(first).integers(3, size=(40, 2)), columns=["f", "g"])
+        ids = range(first, first + 40)
+        grades.assign(id=[f"{name}{at}" for at in ids], patient=ids, label=[0, 1] * 20).to_csv(f"{name}.csv")
+    radloom("evaluate", "old.csv", "--set", "evaluation={classifiers: [naive_bayes], repeats: 1}")
+    assert "Training had 10 patient ids" in radloom("predict", "results", "new.csv", "--out", "out.csv")
+    assert [row["images_scored"] for row in rows(tmp_path / "out_metrics.csv")] == ["30", "40"]
+    assert "Seen in training: 40 images" in radloom("predict", "results", "old.csv", "--out", "out.csv")
+    assert not (tmp_path / "out_metrics.csv").exists()
+
+    pd.read_csv("out.csv").assign(mine=1).to_csv("out.csv", index=False)
+    assert "Choose another --out" in radloom("predict", "results", "new.csv", "--out", "out.csv", fails=True)

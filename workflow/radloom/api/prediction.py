@@ -13,7 +13,7 @@ import numpy as np
 from radloom.api.extraction import Source, image_and_masks, measure
 from radloom.base import Array, Record
 from radloom.cohort import demo
-from radloom.cohort.copies import find_copies
+from radloom.cohort.copies import find_copies, find_repeated_rows
 from radloom.cohort.discover import discover
 from radloom.cohort.labels import fold
 from radloom.cohort.sample import Sample
@@ -120,18 +120,25 @@ class StudyModel:
             fold(part): name for part, name in (*pairs, *zip(self.classes, self.classes, strict=True))
         }.get(fold(label))
 
+    def training_patients(self) -> set[str]:
+        """Those with an id of the user's. A DICOM patient is only named after an image."""
+        training = self._saved.training
+        return set(training["patient"].tolist()) - {"", *training["image_id"].tolist()}
+
     def _seen(self, batch: Batch) -> list[str]:
         """For each new image, the training image that it is a copy of, if any."""
         training = self._saved.training
-        ids = training["image_id"].tolist()
         if not batch.thumbnails:
-            rows = dict(
-                zip((row.tobytes() for row in training["X"]), training["X_image_id"].tolist(), strict=True)
-            )
-            return [rows.get(row.tobytes(), "") for row in batch.X]
-        thumbnails = [row.tobytes() for row in training["thumbnail"]]
+            ids = training["X_image_id"].tolist()
+            heads = find_repeated_rows(np.concatenate([training["X"], batch.X]).T)[len(ids) :]
+            again = {(name, row.tobytes()): name for name, row in zip(ids, training["X"], strict=True)}
+            return [
+                again.get((sample.image_id, row.tobytes()), ids[head] if head < len(ids) else "")
+                for sample, row, head in zip(batch.samples, batch.X, heads, strict=True)
+            ]
+        ids, thumbnails = training["image_id"].tolist(), [row.tobytes() for row in training["thumbnail"]]
         same = dict(zip(thumbnails, ids, strict=True))
-        heads = find_copies(thumbnails + batch.thumbnails)[len(ids) :]
+        heads = find_copies(thumbnails + batch.thumbnails, self.about["settings"]["copies"])[len(ids) :]
         pairs = zip(batch.thumbnails, heads, strict=True)
         return [same.get(small, ids[head]) if head < len(ids) else "" for small, head in pairs]
 

@@ -6,7 +6,7 @@ thumbnails are reduced to detail of even local contrast, in which different pati
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -23,11 +23,11 @@ ENOUGH_COLUMNS, FEW_VALUES = 5, 10  # so many columns of more distinct values te
 NOTE = "Copies of another image, and kept in its group"
 
 
-def find_copies(thumbnails: Sequence[bytes]) -> list[int]:
+def find_copies(thumbnails: Sequence[bytes], rule: str = "similar") -> list[int]:
     """For each thumbnail, the first that shows the same picture. Blank ones match nothing."""
-    links = list(enumerate(find_identical(thumbnails)))
+    links = list(enumerate(_identical(thumbnails)))
     positions = np.array([at for at, head in links if at == head and any(thumbnails[at])], int)
-    if len(positions) > 1:
+    if rule == "similar" and len(positions) > 1:
         distinct = np.frombuffer(b"".join(thumbnails[at] for at in positions), np.uint8)
         links += [
             (one, other) for one, other in positions[_similar(distinct.reshape(-1, SIDE, SIDE))].tolist()
@@ -35,20 +35,20 @@ def find_copies(thumbnails: Sequence[bytes]) -> list[int]:
     return components(len(thumbnails), links)
 
 
-def find_identical(contents: Iterable[bytes]) -> list[int]:
+def _identical(contents: Iterable[bytes]) -> list[int]:
     """For each, the first with the same bytes. Empty or zero ones match nothing."""
     first: dict[bytes, int] = {}
     return [first.setdefault(content, at) if any(content) else at for at, content in enumerate(contents)]
 
 
-def find_repeated_rows(columns: Iterable[Array]) -> list[int]:
+def find_repeated_rows(columns: Collection[Array]) -> list[int]:
     """In a feature table, copies have the same row. Grades and counts agree by chance, so do not count."""
     measured = [
         values for values in columns if (values % 1 > 0).any() and len(np.unique(values)) > FEW_VALUES
     ]
     if len(measured) < ENOUGH_COLUMNS:
-        return []
-    return find_identical(
+        return list(range(len(next(iter(columns)))))
+    return _identical(
         hashlib.sha256(row).digest() if np.count_nonzero(row % 1 > 0) >= ENOUGH_COLUMNS else b""
         for row in np.column_stack(measured)
     )
@@ -57,7 +57,7 @@ def find_repeated_rows(columns: Iterable[Array]) -> list[int]:
 def mark_copies(rows: Sequence[Record], heads: Sequence[int]) -> list[Record]:
     """Set `picture` to the first image that shows it, where there are several. Returns the later ones."""
     sizes = Counter(heads)
-    for row, head in zip(rows, heads, strict=False):
+    for row, head in zip(rows, heads, strict=True):
         row["picture"] = rows[head]["image_id"] if sizes[head] > 1 else ""
     return [rows[at] for at, head in enumerate(heads) if at != head]
 

@@ -50,7 +50,9 @@ def permute(model: Model, X: Array, columns: list[str], labels: Labels, fold: Fo
 def average(folds: list[list[Record]]) -> list[Record]:
     """Means over the folds in which each was tried, the most important first."""
     tried = defaultdict(list)
-    for row in (row for fold in folds for row in fold):
+    for row in (
+        row for fold in folds for row in fold if not np.isnan(row["auc_drop"])
+    ):  # a fold of one class
         tried[row["kind"], row["name"]].append(row)
     means = [
         {"kind": kind, "name": name, "folds": len(rows)}

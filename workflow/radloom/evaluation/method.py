@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from radloom.errors import count, listed
 from radloom.evaluation.feature_sets import Configuration
-from radloom.evaluation.learning.folds import Fold
+from radloom.evaluation.learning.folds import Fold, held_out_folds
 from radloom.evaluation.settings import CLASSIFIERS, EvaluationSettings
 
 UNTUNED = ("bagging", "naive_bayes", "ensemble")
@@ -14,10 +14,11 @@ def describe(
     settings: EvaluationSettings, tried: Collection[Configuration], design: str, fold: Fold, resamples: int
 ) -> str:
     classifiers = list(dict.fromkeys(item.classifier for item in tried))
-    tuned = [name for name in classifiers if settings.tunes(name) and name not in UNTUNED]
+    inner = len(held_out_folds(fold.inner))
+    tuned = [name for name in classifiers if inner and settings.tunes(name) and name not in UNTUNED]
     steps = ["mean imputation", "standardisation"]
     steps += [f"selection of {count(settings.select, 'feature')} by F score"] if settings.select else []
-    steps += ["parameter tuning"] * bool(tuned) + ["Platt calibration"]
+    steps += ["parameter tuning"] * bool(tuned) + ["Platt calibration"] * bool(inner)
     searches = [
         "Bayesian optimisation (tree)"
         if name == "tree" and settings.tree_search == "bayesian"
@@ -29,9 +30,10 @@ def describe(
         f"Images were classified by {listed(titles)}.",
         f"With {count(len({item.feature_set for item in tried}), 'feature set')}, that made "
         f"{count(len(tried), 'configuration')}, evaluated by {design} with seed {settings.seed}.",
-        f"{listed(steps)} were fitted within each training part, using "
-        f"{count(len(set(fold.inner.tolist())), 'grouped inner fold')}"
-        + (" or, for forests, out-of-bag votes." if "bagging" in classifiers else "."),
+        f"{listed(steps)} were fitted within each training part"
+        + f", using {inner} grouped inner folds" * bool(inner)
+        + " or, for forests, out-of-bag votes" * bool(inner and "bagging" in classifiers)
+        + ".",
         f"Tuning maximised the inner AUC by {listed(sorted(set(searches)))}." if tuned else "",
         "Classes were weighted inversely to their size where the classifier takes weights, and the decision "
         "threshold was the training prevalence." * settings.balance,

@@ -66,6 +66,7 @@ def dump(
         y=labels.y[used],
         groups=labels.groups[used],
         image_id=np.array(known["image_id"], str),
+        patient=np.array(known["patient"], str),
         X_image_id=np.array(known["image_id"], str)[np.searchsorted(rows, used)],
         thumbnail=np.frombuffer(b"".join(known["thumbnail"]), np.uint8).reshape(len(rows), -1),
         **{f"rows_{member.classifier}": np.searchsorted(used, member.rows) for member in model.members},

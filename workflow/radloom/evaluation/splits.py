@@ -7,8 +7,8 @@ import numpy as np
 from radloom.base import Array
 from radloom.cohort.labels import fold as folded
 from radloom.errors import RadloomError, count, some
-from radloom.evaluation.learning.folds import Fold, Labels, deal, training_fold
-from radloom.evaluation.settings import EvaluationSettings
+from radloom.evaluation.learning.folds import Fold, Labels, deal, held_out_folds, training_fold
+from radloom.evaluation.settings import LINEAR_ROWS, EvaluationSettings
 
 TRAIN_ONLY, UNUSED = 0, -1
 ONE_REPEAT_ABOVE = 5000
@@ -43,11 +43,17 @@ def sides(assigned: Array, number: int, groups: Array) -> tuple[Array, Array]:
 def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSettings) -> Design:
     if absent := [name for at, name in enumerate(labels.classes) if at not in labels.y]:
         raise RadloomError(f"No usable image is left in the class {some(absent)}.")
+    given = settings.scheme == "auto" and (parts == "test").any()
+    if settings.train_counts and (given or settings.scheme == "site"):
+        raise RadloomError(
+            "evaluation.train_counts draws its own splits, which would ignore "
+            f"{'your test part' if given else 'the sites'}. Drop it, or --set evaluation.scheme=cv."
+        )
     if settings.scheme == "site":
         made = _by_site(labels, sites)
     elif settings.train_counts:
         made = _by_counts(labels, settings.train_counts, settings)
-    elif settings.scheme == "auto" and (parts == "test").any():
+    elif given:
         made = _by_user(labels, parts == "test")
     else:
         made = _cross_validation(labels, settings)
@@ -68,6 +74,23 @@ def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSetti
             f"With {made.description}, no test part has two classes, so there is no AUC to measure."
         )
     return made
+
+
+def limits(folds: list[Fold], max_rows: int) -> list[str]:
+    """Notes on training parts that are too large to use whole, or too small to split again."""
+    notes = []
+    if any(len(fold.train) > max_rows for fold in folds):
+        notes.append(
+            "To bound the time, SVMs, kNN and trees were trained on a stratified sample of "
+            f"{max_rows:,} rows per fold, and the other classifiers on at most {LINEAR_ROWS * max_rows:,} "
+            "(evaluation.max_rows)."
+        )
+    if small := sum(not held_out_folds(fold.inner) for fold in folds):
+        notes.append(
+            f"{small} of {len(folds)} training parts had too few groups for inner folds. "
+            "There, nothing was tuned, and `selected` had no inner score to choose by."
+        )
+    return notes
 
 
 def _cross_validation(labels: Labels, settings: EvaluationSettings) -> Design:
@@ -123,12 +146,14 @@ def _by_site(labels: Labels, sites: Array) -> Design:
             "evaluation.scheme is `site`, which needs a site for every image, and two or more sites."
         )
     order = ", ".join(f"{number}: {name}" for number, name in enumerate(names, 1))
-    return Design(
-        "site",
-        assigned[None] + 1,
-        f"each of {len(names)} sites left out in turn",
-        [f"Folds are sites. {order}."],
-    )
+    notes = [f"Folds are sites. {order}."]
+    if plain := [name for at, name in enumerate(names) if not np.ptp(labels.y[assigned == at])]:
+        notes.append(f"These sites have one class each, so add nothing to the AUC: {some(plain)}.")
+    if spanning := np.sum(np.bincount(np.unique([labels.groups, assigned], axis=1)[0]) > 1):
+        notes.append(
+            f"Groups at more than one site: {spanning:,}. They are not trained on while tested elsewhere."
+        )
+    return Design("site", assigned[None] + 1, f"each of {len(names)} sites left out in turn", notes)
 
 
 def _by_counts(labels: Labels, counts: dict[str, int], settings: EvaluationSettings) -> Design:

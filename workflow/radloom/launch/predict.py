@@ -1,23 +1,20 @@
 """`radloom predict`."""
 
+import re
 from pathlib import Path
 
-import numpy as np
-
-from radloom.api.prediction import Batch, StudyModel
-from radloom.base import Record
-from radloom.cohort.groups import assign_groups
+from radloom.api import external
+from radloom.api.prediction import StudyModel
 from radloom.errors import RadloomError, count, some
-from radloom.evaluation.learning.folds import Labels
-from radloom.evaluation.scoring.measures import Scored, measure, resample, with_intervals
+from radloom.evaluation.scoring.measures import MEASURES
 from radloom.launch.terminal import console, print_scores
 from radloom.settings import read_assignment
 from radloom.spreadsheet import records_to_csv
 from radloom.store import atomic
 
 COHORT_SETTINGS = {"labels", "classes", "patient", "mask_label", "columns", "on_bad_image"}
-HEADER = ("image_id", "predicted")
-SCORES_HEADER = ("classifier", "feature_set", "images_scored")
+PREDICTIONS = r'image_id,predicted,(probability_[^,]*,|"probability_.*?",)+unusual,in_training'
+SCORES = ",".join([*external.HEADER, *(f"{name},{name}_low,{name}_high" for name in MEASURES)])
 
 
 def predict(results: Path, source: Path, out: Path, assignments: list[str], cores: int) -> None:
@@ -27,14 +24,14 @@ def predict(results: Path, source: Path, out: Path, assignments: list[str], core
             f"The study fixes {some(sorted(fixed))}. Only {some(sorted(COHORT_SETTINGS))} can be set."
         )
     scores_out = out.with_name(f"{out.stem}_metrics.csv")
-    _check_replaceable(out, f"{','.join(HEADER)},probability_", "in_training", source)
+    _check_replaceable(out, PREDICTIONS, source)
     model = StudyModel(results)
     for note in model.notes:
         console.print(note)
     batch = model.measure(source, overrides, cores)
     rows = model.score(batch)
     if rows:
-        atomic.write(out, records_to_csv(rows, HEADER))
+        atomic.write(out, records_to_csv(rows))
         console.print(f"Scored {count(len(rows), 'image')}: {out}")
     for column, finding in (("unusual", "Unlike the training images"), ("in_training", "Seen in training")):
         if names := [row["image_id"] for row in rows if row[column]]:
@@ -42,16 +39,17 @@ def predict(results: Path, source: Path, out: Path, assignments: list[str], core
                 f"{finding}: {count(len(names), 'image')} ({some(names, 5)}). See the `{column}` column."
             )
 
-    if scores := _external_test(model, batch, rows):
-        _check_replaceable(scores_out, ",".join(SCORES_HEADER), "", source)
-        atomic.write(scores_out, records_to_csv([scores], SCORES_HEADER))
-        console.print(
-            f"\nExternal test on {count(scores['images_scored'], 'labelled image')} not seen in training: "
-            f"{scores_out}"
-        )
-        print_scores([scores], "")
-    elif _starts_with(scores_out, ",".join(SCORES_HEADER)):
+    scores, notes = external.external_test(model, batch.samples, rows)
+    if scores:
+        _check_replaceable(scores_out, SCORES, source)
+        atomic.write(scores_out, records_to_csv(scores))
+        console.print(f"\nExternal test of labelled images not seen in training: {scores_out}")
+        for row in scores:
+            print_scores([row], f"{count(row['images_scored'], 'image')} ({row['tested']})")
+    elif _is_ours(scores_out, SCORES):
         scores_out.unlink()  # it belonged to the predictions that were just replaced
+    for note in notes:
+        console.print(note)
     if batch.failures:
         listing = "\n  ".join(
             [f"{count(len(batch.failures), 'image')} could not be scored:", *batch.failures.values()]
@@ -61,42 +59,14 @@ def predict(results: Path, source: Path, out: Path, assignments: list[str], core
         console.print(listing)
 
 
-def _starts_with(path: Path, start: str, also: str = "") -> bool:
+def _is_ours(path: Path, header: str) -> bool:
+    """An earlier output of this command is known by its whole header."""
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        header = file.readline(1 << 16)
-    return header.startswith(start.encode()) and also.encode() in header
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return bool(re.fullmatch(header, file.readline(1 << 16).rstrip("\n")))
 
 
-def _check_replaceable(path: Path, start: str, also: str, source: Path) -> None:
-    """Only an earlier output of this command, known by its header, is replaced."""
-    if path.exists() and (path.resolve() == source.resolve() or not _starts_with(path, start, also)):
+def _check_replaceable(path: Path, header: str, source: Path) -> None:
+    if path.exists() and (path.resolve() == source.resolve() or not _is_ours(path, header)):
         raise RadloomError(f"{path} exists, and is not an output of `radloom predict`. Choose another --out.")
-
-
-def _external_test(model: StudyModel, batch: Batch, rows: list[Record]) -> Record | None:
-    samples = {sample.image_id: sample for sample in batch.samples}
-    rows = [row for row in rows if samples[row["image_id"]].label and not row["in_training"]]
-    classes = {label: model.class_of(label) for label in {samples[row["image_id"]].label for row in rows}}
-    if unknown := sorted(label for label, name in classes.items() if name is None):
-        console.print(
-            f"Not scored against labels that the model lacks: {some(unknown)}. It has {some(model.classes)}."
-        )
-    rows = [row for row in rows if classes[samples[row["image_id"]].label]]
-    if not rows:
-        return None
-    tested = [samples[row["image_id"]] for row in rows]
-    ties = [{"image_id": s.image_id, "patient": s.patient, "group": s.group} for s in tested]
-    assign_groups(ties)
-    groups = np.unique([tie["group"] for tie in ties], return_inverse=True)[1]
-    labels = Labels(
-        model.classes, np.array([model.classes.index(str(classes[s.label])) for s in tested]), groups
-    )
-    scored = Scored(
-        np.arange(len(rows)),
-        np.array([[row[f"probability_{name}"] for name in model.classes] for row in rows]),
-        np.array([model.classes.index(row["predicted"]) for row in rows]),
-    )
-    values = with_intervals(measure([scored], labels, resample(groups, [scored.rows], seed=0)))
-    return {name: model.about[name] for name in SCORES_HEADER[:2]} | {"images_scored": len(rows)} | values

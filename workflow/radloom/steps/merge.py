@@ -32,8 +32,8 @@ def run(job: Job) -> Record:
     keys = [sample["features_key"] for sample in cohort if "reason" not in records[sample["features_key"]]]
     good = [row for row in samples if row["status"] == "ok"]
     _stop_on_bad(job, samples, good)
-    find = copies.find_copies if job.settings.copies == "similar" else copies.find_identical
-    repeats = copies.mark_copies(good, find([base64.b64decode(records[key]["thumbnail"]) for key in keys]))
+    thumbnails = [base64.b64decode(records[key]["thumbnail"]) for key in keys]
+    repeats = copies.mark_copies(good, copies.find_copies(thumbnails, job.settings.copies))
     assign_groups(good)
 
     rows_of: dict[str, list[int]] = {key: [] for key in records}

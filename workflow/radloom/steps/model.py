@@ -47,7 +47,7 @@ def run(job: Job) -> Record:
         "versions": keys.versions("array", "features", "study"),
         "code": {kind: keys.source_digest(kind) for kind in ("array", "features")},
     }
-    known = {"image_id": study.column("image_id")[rows].tolist()}
+    known = {name: study.column(name)[rows].tolist() for name in ("image_id", "patient")}
     known["thumbnail"] = [_thumbnail(job.root, study.samples[row]) for row in rows]
     for name, data in saved_model.dump(model, novelty, about, X, study.labels, rows, known):
         job.publish(f"model/{name}", data)
@@ -66,7 +66,10 @@ def _fit(
 
 def _settings(job: Job) -> Record:
     """What a new image goes through, with today's defaults spelt out."""
-    kept = {name: job.plan.settings[name] for name in ("preprocess", "mask_label", "evaluation", "classes")}
+    kept = {
+        name: job.plan.settings[name]
+        for name in ("preprocess", "mask_label", "copies", "evaluation", "classes")
+    }
     if job.plan.shards:
         families = list(Extractor(job.settings.features, job.plan.masked).options)
         kept["features"] = job.plan.settings["features"] | {"families": families}

@@ -4,7 +4,6 @@ import numpy as np
 
 from radloom.base import Record
 from radloom.evaluation import splits
-from radloom.evaluation.settings import LINEAR_ROWS
 from radloom.spreadsheet import to_csv
 from radloom.steps.job import Job
 from radloom.steps.study import Study
@@ -21,13 +20,7 @@ def run(job: Job) -> Record:
     if design.scheme == "holdout" and not used.all():
         left_out = zip(ids[~used[0]], study.column("group")[~used[0]], strict=True)
         job.publish("metrics/left_out.csv", to_csv(("image_id", "group"), left_out))
-    most = study.settings.max_rows
-    if len(splits.sides(design.assignment[0], 1, study.labels.groups)[0]) > most:
-        design.notes.append(
-            "To bound the time, SVMs, kNN and trees were trained on a stratified sample of "
-            f"{most:,} rows per "
-            f"fold, and the other classifiers on at most {LINEAR_ROWS * most:,} (evaluation.max_rows)."
-        )
+    design.notes += splits.limits(design.folds(study.labels, study.settings.seed), study.settings.max_rows)
     return {
         "scheme": design.scheme,
         "description": design.description,

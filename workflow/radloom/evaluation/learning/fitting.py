@@ -13,7 +13,7 @@ from radloom.base import Array, Record
 from radloom.evaluation.learning import tuning
 from radloom.evaluation.learning.calibration import Calibration, calibrate
 from radloom.evaluation.learning.classifiers import Learner, learner, raw_scores
-from radloom.evaluation.learning.folds import Fold, Labels
+from radloom.evaluation.learning.folds import Fold, Labels, held_out_folds
 from radloom.evaluation.learning.forest import Forest
 from radloom.evaluation.learning.outcome import Outcome, cutoffs, decide
 from radloom.evaluation.settings import LINEAR_ROWS, EvaluationSettings
@@ -69,8 +69,8 @@ def fit(
     X, labels = X[rows], labels[rows]
     parameters: Record = {}
     held_out = None
-    splittable = all(len(np.unique(labels.y[inner != at])) == len(labels.classes) for at in np.unique(inner))
-    if splittable and not isinstance(model.pipeline[-1], Forest):
+    classes_left = {len(np.unique(labels.y[inner != at])) for at in held_out_folds(inner)}
+    if classes_left == {len(labels.classes)} and not isinstance(model.pipeline[-1], Forest):
         with unchecked():
             if name == "tree" and settings.tunes(name) and settings.tree_search == "bayesian":
                 parameters, held_out = tuning.bayesian_tree_search(

@@ -7,6 +7,7 @@ import numpy as np
 from radloom.base import Array
 
 ATTEMPTS = 30
+NEVER_HELD = -1
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Fold:
     repeat: int
     number: int
     train: Array  # ordered so that every prefix is a stratified random sample
-    inner: Array  # each training row's inner fold; all 0 where there are too few groups for any
+    inner: Array  # each training row's inner fold, or NEVER_HELD
     test: Array
 
     def training(self, most: int) -> tuple[Array, Array]:
@@ -46,9 +47,21 @@ def training_fold(
     for at in range(len(labels.classes)):
         position[part.y == at] = np.linspace(0, 1, np.sum(part.y == at), endpoint=False)
     order = np.argsort(position, kind="stable")
-    return Fold(
-        repeat, number, train[order], deal(part, min(inner, *part.groups_per_class()), random)[order], test
-    )
+    return Fold(repeat, number, train[order], _inner_folds(part, inner, random)[order], test)
+
+
+def _inner_folds(labels: Labels, most: int, random: np.random.Generator) -> Array:
+    """A class's only group is in every inner training part. The other classes can still be told apart."""
+    lone = np.array(labels.groups_per_class()) == 1
+    free = ~np.isin(labels.groups, labels.groups[lone[labels.y]])
+    sizes, inner = [size for size in labels[free].groups_per_class() if size], np.full(len(free), NEVER_HELD)
+    if len(sizes) > 1 and min(sizes) > 1:
+        inner[free] = deal(labels[free], min(most, *sizes), random)
+    return inner
+
+
+def held_out_folds(inner: Array) -> list[int]:
+    return [fold for fold in np.unique(inner).tolist() if fold != NEVER_HELD]
 
 
 def deal(labels: Labels, folds: int, random: np.random.Generator) -> Array:
@@ -68,7 +81,7 @@ def deal(labels: Labels, folds: int, random: np.random.Generator) -> Array:
             fold_of[group] = fold = (held @ shares[group] + sizes).argmin()
             held[fold] += shares[group]
             sizes[fold] += 1e-14  # breaks ties
-        present = (held > 0).sum(axis=0)
+        present = (held > 0).sum(axis=0)[shares.any(axis=0)]
         tried.append(((present.min(), present.sum()), fold_of))
         if present.min() == folds:
             break

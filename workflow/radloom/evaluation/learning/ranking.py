@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from radloom.base import Array
+from radloom.evaluation.learning.folds import held_out_folds
 
 
 def rank_sums(scores: Array, positive: Array, weights: Array) -> Array:
@@ -39,7 +40,9 @@ def inner_auc(scores: Array, y: Array, folds: Array) -> float:
     """The AUC within inner folds, by which parameters and configurations are chosen."""
     ones = np.ones((len(y), 1))
     centred = scores - scores[:, :1] if scores.shape[1] == 2 else scores
-    parts = [folds == fold for fold in np.unique(folds)]
+    parts = [folds == fold for fold in held_out_folds(folds)]
+    if not parts:
+        return 0.5
     aucs = []
     for at in scored_classes(scores.shape[1]):
         sums = np.sum([rank_sums(centred[part, at], y[part] == at, ones[part]) for part in parts], axis=0)

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from radloom.base import Array, Record
 from radloom.evaluation.learning.classifiers import raw_scores
+from radloom.evaluation.learning.folds import NEVER_HELD, held_out_folds
 from radloom.evaluation.learning.ranking import inner_auc
 
 BAYESIAN_TRIALS = 30
@@ -20,9 +21,10 @@ def grid_search(
 ) -> tuple[Record, Array]:
     """The best parameters, and the held-out scores that they gave. The earliest wins a tie."""
     tried: dict[tuple[tuple[str, Any], ...], Array] = {}
-    for fold in np.unique(inner):
-        held = inner == fold
-        for parameters, scores in _descend(pipeline.steps, grid, X[~held], y[~held], X[held]):
+    for fold in held_out_folds(inner):
+        kept = inner != fold
+        held = ~kept | (inner == NEVER_HELD)  # these are scored only so that calibration sees every class
+        for parameters, scores in _descend(pipeline.steps, grid, X[kept], y[kept], X[held]):
             tried.setdefault(tuple(parameters.items()), np.empty((len(y), scores.shape[1])))[held] = scores
     best = max(tried, key=lambda parameters: inner_auc(tried[parameters], y, inner))
     return dict(best), tried[best]

@@ -23,10 +23,13 @@ def differences(X: Array, used: Array, columns: Sequence[str], labels: Labels) -
                     part.y, None, len(labels.classes)
                 )
                 effect, p = _test(values, part.y == at, part.groups)
+                gap = means[at] - values[part.y != at].mean() if (part.y != at).any() else np.nan
+            # A few large groups can tip the images' means the other way. Then there is no plain direction.
+            higher = (labels.classes[at] if effect > 0 else rest) if effect * gap > 0 else ""
             rows.append(
                 {"feature": name, "class": labels.classes[at]}
                 | {f"mean_{label}": float(mean) for label, mean in zip(labels.classes, means, strict=True)}
-                | {"higher_in": labels.classes[at] if effect > 0 else rest if effect < 0 else ""}
+                | {"higher_in": higher}
                 | {"effect_size": effect, "p": p}
             )
     for row, adjusted in zip(rows, holm(np.array([row["p"] for row in rows])), strict=True):

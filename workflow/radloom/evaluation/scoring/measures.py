@@ -15,6 +15,7 @@ MEASURES = (
     *("f1", "mcc", "average_precision", "brier"),
 )
 WORK = 4_000_000  # predictions times resamples, per configuration
+FEW_GROUPS = 20  # in a class: with fewer, resampling alone gives too narrow an interval
 
 
 @dataclass
@@ -72,9 +73,31 @@ def by_class(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[st
         "sensitivity": _ratio(hits, actual),
         "specificity": _ratio(others - (called - hits), others),
         "f1": _ratio(2 * hits, actual + called),
-        "auc": _ratio(ranks[0], ranks[1]),
+        "auc": _widened(_ratio(ranks[0], ranks[1]), parts, labels),
         "average_precision": _ratio(ranks[2], ranks[3]),
     }
+
+
+def ranked_groups(parts: Sequence[Scored], labels: Labels) -> list[int]:
+    """Per class, the groups that an AUC rests on. A test part of one class ranks nothing."""
+    mixed = [part.rows for part in parts if np.ptp(labels.y[part.rows])]
+    return labels[np.concatenate(mixed)].groups_per_class() if mixed else [0] * len(labels.classes)
+
+
+def _widened(auc: Array, parts: Sequence[Scored], labels: Labels) -> Array:
+    """Where a class has few groups, each resample gets one more of them, ranked all right or all wrong.
+
+    Resampling cannot show a kind of patient that it never saw. For a proportion this is the mid-p interval.
+    """
+    if auc.shape[1] == 1:
+        return auc
+    sizes, random = ranked_groups(parts, labels), np.random.default_rng(0)
+    for row, at in zip(auc, scored_classes(len(sizes)), strict=True):
+        if 0 < (fewest := min(sizes[at], sum(sizes) - sizes[at])) < FEW_GROUPS:
+            row[1:] += random.beta(1, fewest, len(row) - 1) * (
+                random.integers(2, size=len(row) - 1) - row[1:]
+            )
+    return auc
 
 
 def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str, Array]:
@@ -87,7 +110,9 @@ def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str
         truth = labels.y[part.rows, None] == np.arange(len(labels.classes))
         squared_error[part.rows] += ((part.probabilities - truth) ** 2).sum(axis=1)
     spread = np.sqrt((total**2 - (actual**2).sum(axis=0)) * (total**2 - (called**2).sum(axis=0)))
-    values = {name: _macro(each) for name, each in by_class(parts, labels, weights).items()} | {
+    each = by_class(parts, labels, weights)
+    values = {name: _macro(per_class) for name, per_class in each.items()} | {
+        "precision": each["precision"].mean(axis=0),  # never calling a class must not raise it
         "accuracy": _ratio(hits.sum(axis=0), total),
         "balanced_accuracy": _ratio(hits, actual).mean(axis=0)
         if len(hits) == 2
