@@ -45,6 +45,8 @@ output: results
 #  site: null
 #  # Patterns for a feature table's columns that are not features
 #  ignore: []
+#  # Patterns for those that are, though they look like ids or labels
+#  keep: []
 
 #preprocess:
 #  # The longer side in pixels, native, or auto: 256 without masks, native with

@@ -35,7 +35,7 @@ def test_clutter_is_passed_over(cohort):
 
 
 @pytest.mark.parametrize(
-    ("parts", "split"), [(("Training", "val", "Testing"), "train"), (("train", "val"), "test")]
+    ("parts", "split"), [(("Training", "val", "Testing"), "train"), (("Train_set", "val"), "test")]
 )
 def test_the_users_split(cohort, parts, split):
     found = cohort(*(f"{part}/{name}" for part in parts for name in BASIC))
@@ -112,3 +112,51 @@ def test_a_placeholder_patient_id_is_pointed_out(tmp_path):
             dicom.dataset(texture(at), PatientID="ANON"),
         )
     assert "looks like a placeholder" in radloom("run", "in", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("{}.png", "{}-mask.png"),
+        ("{}.png", "{}_seg.png"),
+        ("images/{}.png", "masks/{}.png"),
+        ("Image/{}.png", "Mask/{}.png"),
+    ],
+)
+def test_other_ways_to_name_masks(cohort, image, mask):
+    stems = ("no/a", "no/b", "yes/c", "yes/d")
+    found = cohort(*(form.format(name) for name in stems for form in (image, mask)))
+    assert column(found, "masks") == [[mask.format(name)] for name in stems]
+    assert found.classes == ["no", "yes"]
+
+
+@pytest.mark.parametrize("mask", ["yes/b_t2_seg.nii.gz", "yes/mask.png", "yes/masks/b.png"])
+def test_a_mask_without_its_image_is_never_studied(cohort, mask):
+    with pytest.raises(RadloomError, match="named like masks, but match no image"):
+        cohort(*BASIC, mask)
+    assert column(cohort(masks="none"), "image") == sorted(BASIC)
+
+
+def test_a_mask_label_needs_masks(cohort):
+    with pytest.raises(RadloomError, match="there are no masks"):
+        cohort(*BASIC, mask_label=2)
+
+
+def test_a_sheet_can_label_patients_folders(cohort, tmp_path):
+    (tmp_path / "labels.csv").write_text("Patient ID,Diagnosis\n1,no\n2,no\n3,yes\n4,yes\n")
+    found = cohort(*(f"{patient}/mr/{at}.png" for patient in "1234" for at in "12"), labels="labels.csv")
+    assert column(found, "patient") == list("11223344") and column(found, "label") == ["no"] * 4 + ["yes"] * 4
+
+
+def test_a_pacs_export_with_gaps_and_extras(tmp_path):
+    files = {
+        "a/1": {"PatientID": "A"},
+        "a/2": {"PatientID": "", "ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"]},
+        "b/1": {"PatientID": "B"},
+        "b/2": {"PatientID": "B", "Modality": "SEG"},
+    }
+    for at, (name, header) in enumerate(files.items()):
+        dicom.write(tmp_path / "in/no" / name, dicom.dataset(texture(at), **header))
+    said = radloom("features", "in", "--set=features.families=[hist]", "--set=on_bad_image=skip")
+    assert "2 patients" in said and "remove: 1 image (no/a/2)" in said
+    assert "DICOM segmentation" in rows(tmp_path / "results/samples.csv")[3]["reason"]

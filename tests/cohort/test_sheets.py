@@ -139,3 +139,22 @@ def test_text_is_never_a_formula_and_comes_back_exactly():
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(list("=+-@'\",\n\r\t 1a"), random.integers(1, 5))) for _ in range(3000)]
     assert [row["a"] for row in from_csv(to_csv(["a", "b"], ([cell, 0] for cell in texts)))] == texts
+
+
+def test_ids_and_a_recoded_label_are_never_features(tmp_path):
+    random, order = np.random.default_rng(0), np.arange(20)
+    columns = {
+        "patient_id": order,
+        "MRN": order,
+        "StudyID": random.permutation(20),
+        "seq": 3 * order,
+        "y": order // 10,
+    }
+    columns |= {
+        "label": np.repeat(["no", "yes"], 10),
+        "area": random.permutation(20),
+        "glcm_id": random.random(20),
+    }
+    pd.DataFrame(columns).to_csv(tmp_path / "table.csv", index=False)
+    assert list(read_table(tmp_path / "table.csv", load({}), True)[1]) == ["area", "glcm_id"]
+    assert "seq" in read_table(tmp_path / "table.csv", load({"columns": {"keep": "seq"}}), True)[1]

@@ -101,7 +101,14 @@ def test_masks_as_people_save_them(tmp_path):
     assert radloom.extract(IMAGE, 1 + MASK.astype(np.uint8), {"mask_label": 2}) == expected
 
 
-@pytest.mark.parametrize(("mask", "cause"), [(0 * MASK, "mask is empty"), (MASK[1:], "mask is 60 x 39")])
+@pytest.mark.parametrize(
+    ("mask", "cause"),
+    [
+        (0 * MASK, "mask is empty"),
+        (MASK[1:], "mask is 60 x 39"),
+        (np.where(MASK[..., None], [253, 231, 36], [68, 1, 84]), "in colours"),
+    ],
+)
 def test_bad_masks(mask, cause):
     with pytest.raises(radloom.RadloomError, match=cause):
         radloom.extract(IMAGE, mask)

@@ -132,3 +132,9 @@ def test_an_external_table_keeps_coarse_rows_and_sets_training_patients_apart(tm
 
     pd.read_csv("out.csv").assign(mine=1).to_csv("out.csv", index=False)
     assert "Choose another --out" in radloom("predict", "results", "new.csv", "--out", "out.csv", fails=True)
+
+
+def test_one_colour_array_is_one_image_and_a_missing_file_is_a_bad_one(finished):
+    assert len(api.load_model(finished / "results").predict(np.dstack([texture(0)] * 3))) == 1
+    with pytest.raises(api.RadloomError, match="cannot be opened"):
+        api.extract("absent.png")

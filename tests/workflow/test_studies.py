@@ -126,3 +126,14 @@ def test_repeated_rows_of_a_table_stay_on_one_side(tmp_path):
     pd.concat([table] * 3).to_csv(tmp_path / "thrice.csv", index=False)
     said = radloom("evaluate", "thrice.csv", "--set", "evaluation={classifiers: [knn], repeats: 1}")
     assert "120 images in 40 groups" in said and "No better than chance" in said
+
+
+def test_each_site_gets_its_scores_and_a_dry_run_reads_the_table(tmp_path):
+    y, site = np.arange(60) % 2, np.repeat(["Bern", "Oslo"], 30)
+    x = np.random.default_rng(0).normal(size=60) + 9 * y
+    pd.DataFrame({"f": x, "label": y, "centre": site}).to_csv(tmp_path / "sites.csv")
+    assert "no column 'nonesuch'" in radloom("evaluate", "sites.csv", "-n", "--label", "nonesuch", fails=True)
+    radloom("evaluate", "sites.csv", "--set", "evaluation={classifiers: [naive_bayes], scheme: site}")
+    scores = rows(tmp_path / "results/metrics/sites.csv")
+    assert [(row["site"], row["auc"]) for row in scores[-2:]] == [("Bern", "1.0"), ("Oslo", "1.0")]
+    assert "<td>Oslo</td>" in (tmp_path / "results/report.html").read_text()

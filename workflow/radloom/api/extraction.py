@@ -66,7 +66,10 @@ def measure(
 
 def _picture(source: Source) -> Picture:
     if isinstance(source, str | os.PathLike):
-        return decode(Path(source).read_bytes())
+        try:
+            return decode(Path(source).read_bytes())
+        except OSError as error:
+            raise BadImage(f"{os.fspath(source)} cannot be opened ({error.strerror})") from None
     return checked(from_array(np.asarray(source)))
 
 

@@ -77,7 +77,10 @@ class StudyModel:
             return self._from_table(images, settings)
         samples, pairs = _list_images(images, settings)
         if self.about["masked"] and not all(masks for _, masks in pairs):
-            raise RadloomError("This model was trained with masks, so each new image needs one too.")
+            raise RadloomError(
+                "This model was trained with masks, so each new image needs one too: x_mask.png beside "
+                "x.png, a sheet with a `mask` column, or in Python a list of (image, mask) tuples."
+            )
         extractor = Extractor(settings.features, self.about["masked"])
         position = {name: at for at, name in enumerate(extractor.columns)}
         if lost := [name for name in self.about["columns"] if name not in position]:
@@ -171,7 +174,8 @@ def _list_images(images: Any, settings: Settings) -> tuple[list[Sample], list[tu
         cohort = discover(Path(images), settings, labelled=False)
         root = cohort.root
         return cohort.samples, [(root / s.image, [root / mask for mask in s.masks]) for s in cohort.samples]
-    single = isinstance(images, np.ndarray) and images.ndim == 2
+    single = isinstance(images, np.ndarray) and images.dtype.kind not in "OU"
+    single = single and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] in (1, 3, 4)))
     pairs = [image_and_masks(item) for item in ([images] if single else images)]
     if not pairs:
         raise RadloomError("There are no images to score.")

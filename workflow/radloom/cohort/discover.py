@@ -53,6 +53,10 @@ def _check_files(cohort: Cohort, settings: CohortSettings) -> None:
     names = (name for sample in cohort.samples for name in (sample.image, *sample.masks))
     if missing := [name for name in names if not os.path.isfile(os.path.join(root, name))]:
         cohort.problems.append(f"{count(len(missing), 'file')} not found from {root}: {some(missing)}.")
+    if cohort.masked:
+        cohort.notes.append("Features are measured inside the masks.")
+    elif settings.mask_label is not None and settings.masks != "none":
+        cohort.problems.append("`mask_label` is set, but there are no masks. That of x.png is x_mask.png.")
     if cohort.masked and (bare := [sample.image for sample in cohort.samples if not sample.masks]):
         cohort.problems.append(
             f"Only some images have masks, which would give the label away. None for {some(bare, 5)}. "

@@ -16,7 +16,8 @@ CLUTTER = re.compile(
     r"|\.(txt|md|[ct]sv|xlsx?|ods|json|xml|ya?ml|html?|pdf|docx?|ini|log|zip|tgz|tar(\.\w+)?|py|ipynb)$",
     re.I,
 )
-MASK = re.compile(r"(.+)_mask(_\d+)?$", re.I)
+MASK = re.compile(r"(.+)[-_. ](mask|seg|segmentation)(_\d+)?$", re.I)
+LIKE_A_MASK = re.compile(r"(^|/)(masks?|segs?|segmentations?)(/|$)", re.I)
 
 
 def stem(path: str) -> str:
@@ -55,16 +56,14 @@ def _looks_like_image(entry: os.DirEntry[str]) -> bool:
 def separate_masks(paths: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
     """The images, and masks by their image's stem: `x_mask.png`, or `masks/x.png` for `images/x.png`."""
     stems = {path: stem(path) for path in paths}
-    known = set(stems.values())
+    known = {name.lower(): name for name in stems.values()}
     images, masks = [], defaultdict(list)
     for path, name in stems.items():
-        suffixed = MASK.match(name) if "_mask" in name.lower() else None
-        owner = suffixed[1] if suffixed else name
-        twin = re.sub(r"(^|/)masks/", r"\1images/", owner) if "masks/" in owner else owner
-        if twin != owner and twin in known:
-            masks[twin].append(path)
-        elif suffixed:
-            masks[owner].append(path)
+        lower = name.lower()
+        if ("mask" in lower or "seg" in lower) and (MASK.match(name) or LIKE_A_MASK.search(name)):
+            owner = suffixed[1] if (suffixed := MASK.match(name)) else name
+            twin = re.sub(r"(^|/)mask(s?)/", r"\1image\2/", owner.lower())
+            masks[known.get(twin, owner) if twin != owner.lower() else owner].append(path)
         else:
             images.append(path)
     return images, masks
@@ -77,5 +76,5 @@ def masks_beside(root: Path, images: Iterable[str]) -> dict[str, list[str]]:
         for folder in folders
         if (root / folder).is_dir()
         for name in sorted(os.listdir(root / folder))
-        if "_mask" in name.lower() and IMAGE.search(name)
+        if MASK.match(stem(name)) and IMAGE.search(name)
     )[1]

@@ -9,9 +9,14 @@ from radloom.cohort.settings import CohortSettings
 from radloom.errors import count, some
 
 SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    name + ending: part
+    for part, names in {
+        "train": "train training",
+        "test": "test testing",
+        "val": "val valid validation",
+    }.items()
+    for name in names.split()
+    for ending in ("", *(gap + noun for gap in ("", " ", "_", "-") for noun in ("set", "data", "images")))
 }
 NORMAL = re.compile(
     r"normals?|no|healthy|benign|controls?|neg(ative)?|0(\.0)?|false|absent"
@@ -86,10 +91,13 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
             "column, or --set labels=SHEET. `radloom features` needs no labels."
         )
     cohort.classes = classes = sorted(patients)
+    sizes = Counter(sample.label for sample in cohort.samples)
+    cohort.notes.append(f"Classes: {some(f'{name} ({sizes[name]:,})' for name in classes)}.")
     if len(classes) == 1:
         cohort.problems.append(
             f"Every image is of the class {classes[0]!r}; a study needs two or more. "
-            "If that is a folder of class folders, give it as the input."
+            "If that is a folder of class folders, give it as the input. "
+            "If the labels are in another column, name it with --label."
         )
     elif len(classes) > MOST_CLASSES:
         cohort.problems.append(

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from radloom.cohort import files
@@ -33,7 +34,7 @@ def read_layout(source: Path, settings: CohortSettings, output: Path | None, lab
     if not settings.labels and (sheet := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
         return _from_sheet(sheet, settings)
 
-    cohort = _from_folder(source, output)
+    cohort = _from_folder(source, output, settings.masks == "auto")
     if settings.labels:
         _join_sheet(cohort, Path(settings.labels), settings, labelled)
     elif (info := source / "Info.txt").is_file() and (rows := MIAS_ROW.findall(info.read_text("latin-1"))):
@@ -43,13 +44,28 @@ def read_layout(source: Path, settings: CohortSettings, output: Path | None, lab
     return cohort
 
 
-def _from_folder(root: Path, output: Path | None) -> Cohort:
+def _from_folder(root: Path, output: Path | None, wants_masks: bool) -> Cohort:
     found, others = files.walk(root, output)
     images, masks = files.separate_masks(found)
+    if found and not images:
+        raise RadloomError(f"Every image in {root} is named like a mask. List the images in a sample sheet.")
     if not images:
         held = f" It holds {some(others, 3)}." if others else ""
         raise RadloomError(f"{root} holds no PNG, JPEG, TIFF, BMP, PGM, DICOM, NIfTI or .npy image.{held}")
     cohort = Cohort(root, [Sample(path, path, masks.get(files.stem(path), [])) for path in images])
+    owners = set(map(files.stem, images))
+    if wants_masks and (strays := [path for owner in masks if owner not in owners for path in masks[owner]]):
+        message = f"These are named like masks, but match no image: {some(strays, 3)}."
+        if cohort.masked:
+            cohort.notes.append(message)
+        else:
+            cohort.problems.append(
+                f"{message} Pair them in a sheet with a `mask` column, or ignore them with --set masks=none."
+            )
+    if wants_masks and not cohort.masked and root.name == "images" and (root.parent / "masks").is_dir():
+        cohort.notes.append(
+            f"The masks in {root.parent / 'masks'} are not used. To use them, give its parent."
+        )
     if others:
         cohort.notes.append(
             f"Passed over {count(len(others), 'file')} of no known image type: {some(others, 3)}."
@@ -62,14 +78,15 @@ def _from_folder(root: Path, output: Path | None) -> Cohort:
 
 
 def _label_by_folder(cohort: Cohort) -> None:
-    tops = {sample.image.partition("/")[0].casefold() for sample in cohort.samples if "/" in sample.image}
+    paths = [sample.image.split("/")[:-1] for sample in cohort.samples]
+    paths = [[name for name in folders if name.lower() not in ("image", "images")] for folders in paths]
+    tops = {folders[0].casefold() for folders in paths if folders}
     has_split = bool(tops) and tops <= SPLITS.keys()
-    for sample in cohort.samples:
-        folders = sample.image.split("/")[:-1]
+    for sample, folders in zip(cohort.samples, paths, strict=True):
         if has_split and folders:
             sample.split = folders.pop(0)
         sample.label = folders.pop(0) if folders else ""
-        sample.subfolder = next((name for name in folders if name != "images"), "")
+        sample.subfolder = folders[0] if folders else ""
 
 
 def _read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...]) -> list[Sample]:
@@ -111,18 +128,24 @@ def _from_sheet(path: Path, settings: CohortSettings) -> Cohort:
 
 
 def _join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: bool) -> None:
-    """Match each row to one image: exactly, on its path, its file name or its stem."""
-    rows = _read_rows(path, settings, ("image", "image_id"))
-    by_name = defaultdict(list)
+    """Match each row exactly: to one image, on its path, file name or stem; or else to a patient's folder."""
+    rows = _read_rows(path, settings, ("image", "image_id", "patient"))
+    by_name, by_folder = defaultdict(list), defaultdict(list)
     for sample in cohort.samples:
-        name = posixpath.basename(sample.image)
+        *folders, name = sample.image.split("/")
         for key in {sample.image, files.stem(sample.image), name, files.stem(name)}:
             by_name[key].append(sample)
+        for key in set(folders):
+            by_folder[key].append(sample)
     joined, missing, claimed = [], [], set[str]()
     for row in rows:
         found = by_name.get(row.image) or by_name.get(posixpath.basename(row.image), [])
-        claimed.update(sample.image for sample in found)
-        if len(found) > 1:
+        inside = by_folder.get(row.image, []) if row.patient == row.image or not found else []
+        claimed.update(sample.image for sample in inside or found)
+        if inside:
+            about = replace(row, patient=row.patient or row.image)
+            joined += [replace(about, image_id=s.image, image=s.image, masks=s.masks) for s in inside]
+        elif len(found) > 1:
             names = some(sample.image for sample in found)
             cohort.problems.append(f"{path}: {row.image!r} could be any of {names}. Give its whole path.")
         elif not found:

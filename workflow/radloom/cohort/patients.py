@@ -1,7 +1,7 @@
 """Settles who is one patient."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from radloom.images.readers import HEAD, kind_of
 from radloom.store.keys import digest
 
 NO_PATIENT_ID = "No patient id for"
+MIXED_FOLDERS = "Sub-folders hold more than one PatientID"
 
 
 def patient_tag(path: str) -> str:
@@ -38,6 +39,8 @@ def assign_patients(cohort: Cohort, rule: str, header_ids: Mapping[str, str], la
         _find(cohort, header_ids, labelled)
     else:
         _match(cohort, re.compile(rule))
+    if groups := {sample.group for sample in cohort.samples} - {""}:
+        cohort.notes.append(f"{count(len(groups), 'group')}, from the `group` column. Each stays together.")
     if alone := sum(not (sample.patient or sample.group) for sample in cohort.samples):
         cohort.notes.append(f"{NO_PATIENT_ID} {count(alone, 'image')}: each counts as its own patient.")
 
@@ -59,13 +62,22 @@ def _find(cohort: Cohort, header_ids: Mapping[str, str], labelled: bool) -> None
 
     sources = Counter({"the sheet": len(cohort.samples) - len(unknown)})
     first_image: dict[str, str] = {}
+    in_folder = defaultdict(set)
     for sample in unknown:
         if header_id := header_ids.get(sample.image):
             sample.patient = first_image.setdefault(header_id, sample.image_id)
+            in_folder[sample.label, sample.subfolder].add(sample.patient)
             sources["DICOM headers"] += 1
-        elif sample.subfolder:
-            sample.patient = sample.subfolder
-            sources["sub-folders"] += 1
+    for sample in (sample for sample in unknown if sample.subfolder and not sample.patient):
+        beside = in_folder[sample.label, sample.subfolder]  # a file without an id joins its folder's patient
+        sample.patient = min(beside) if len(beside) == 1 else sample.subfolder
+        sources["sub-folders"] += 1
+    if mixed := sorted(
+        {folder for (_, folder), patients in in_folder.items() if folder and len(patients) > 1}
+    ):
+        cohort.notes.append(
+            f"{MIXED_FOLDERS}: {some(mixed, 3)}. If each folder is one person, set `patient` to a pattern."
+        )
     if sources.total():
         _announce(cohort, " and ".join(+sources))
 

@@ -20,6 +20,7 @@ class Columns(Section):
     split: str | None = Field(None, description="Likewise, of train and test")
     site: str | None = Field(None, description="Likewise, of sites")
     ignore: Labels = Field([], description="Patterns for a feature table's columns that are not features")
+    keep: Labels = Field([], description="Patterns for those that are, though they look like ids or labels")
 
 
 class CohortSettings(Section):

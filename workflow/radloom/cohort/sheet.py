@@ -17,13 +17,15 @@ SYNONYMS = {
     "filepath file path img",
     "image_id": "imageid sampleid id",
     "label": "label labels class classname classlabel diagnosis category target outcome",
-    "patient": "patient patientid subject subjectid participant participantid case caseid pid",
+    "patient": "patient patientid patientno patientnr patientnumber subject subjectid subjectno "
+    "subjectnumber participant participantid case caseid pid mrn",
     "group": "group groupid",
     "mask": "mask maskpath maskfile maskfilename segmentation",
     "split": "split subset set partition",
     "site": "site siteid centre center hospital institution",
 }
 ROLE_OF = {name: role for role, names in SYNONYMS.items() for name in names.split()}
+VAGUE = {"id", "case", "caseid", "pid", "mrn"}  # these give way to any other synonym
 EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 SEPARATORS = "\t;,|"  # where a header holds several, the earlier is the separator
 
@@ -51,6 +53,7 @@ def find_roles(path: Path, header: Sequence[str], columns: Columns) -> dict[str,
         if role in chosen and not found:
             raise RadloomError(f"{path} has no column {getattr(columns, role)!r}. It has {some(header)}.")
         found = found or [at for at in free if ROLE_OF.get(names[at]) == role]
+        found = [at for at in found if names[at] not in VAGUE] or found
         if len(found) > 1:
             raise RadloomError(
                 f"{path}: the columns {some(repr(header[at]) for at in found)} could each be the {role}. "
@@ -95,7 +98,7 @@ def _body(
             if any(row[width:]):
                 raise RadloomError(
                     f"{path}, row {number}, has more cells than the header. "
-                    "Quote cells that hold the separator."
+                    "Quote cells that hold the separator, and give every column a header."
                 )
             if row != header:  # repeated where files were joined
                 yield number, row[:width] + [""] * (width - len(row))

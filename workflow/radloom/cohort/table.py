@@ -23,6 +23,11 @@ NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 # Row numbers, and PyRadiomics' notes on its input, would give away a sorted table's labels.
 BOOKKEEPING = re.compile(r"(unnamed\d*|index|row|indexlevel\d+|diagnostics.+)?")
+IDENTIFIER = re.compile(
+    r"(.*[\W_])?(?i:u?id|mrn)|.*[a-z](Id|ID|UID)|(?i:accession.*)"
+    r"|(?i:(patient|subject|case|record|study|series|sample|image|scan|exam|serial)[\W_]?(id|no|nr|num|number|code)\W?)"
+)
+ENOUGH_ROWS = 10  # for a pattern in a column to be no accident
 
 
 def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Cohort, dict[str, Array]]:
@@ -51,6 +56,11 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
         if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.ignore)
     ]
     features = _numbers(path, frame, candidates, separator, cohort)
+    for name in list(features):
+        kept = any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.keep)
+        if labelled and not kept and (kind := _giveaway(name, features[name], cells.get("label", []))):
+            del features[name]
+            cohort.notes.append(f"{name!r} looks like {kind}. If it is a feature, set columns.keep.")
     if unused := [
         name for at, name in enumerate(header) if name and name not in features and at not in roles.values()
     ]:
@@ -61,6 +71,18 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
     settle(cohort, settings, labelled, {})
     order = np.array([row_of[sample.image_id] for sample in cohort.samples])
     return cohort, {name: features.pop(name)[order] for name in list(features)}
+
+
+def _giveaway(name: str, values: Array, row_labels: list[str]) -> str:
+    """Whole numbers that tell the label without measuring anything."""
+    if (values % 1 > 0).any():
+        return ""
+    long = len(values) >= ENOUGH_ROWS
+    if IDENTIFIER.fullmatch(name) or (long and (np.diff(values) > 0).all()):
+        return "an id"
+    pairs = set(zip(values.tolist(), map(labels.fold, row_labels), strict=False))
+    recoded = 1 < len(pairs) == len(dict(pairs)) == len({label for _, label in pairs})
+    return "the label as a number" if long and recoded else ""
 
 
 def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.DataFrame, str]:

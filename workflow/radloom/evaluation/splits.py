@@ -63,8 +63,8 @@ def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSetti
             if lacking := [name for at, name in enumerate(labels.classes) if at not in trained]:
                 raise RadloomError(
                     f"With {made.description}, a training part has no image of the class "
-                    f"{some(lacking)} that is "
-                    "independent of its test part. Add images, or --set evaluation.scheme=cv."
+                    f"{some(lacking)} that shows another patient and picture than its test part. "
+                    "Add images, or --set evaluation.scheme=cv."
                 )
     tested = (
         labels.y[assigned == number] for assigned in made.assignment for number in set(assigned) if number > 0

@@ -35,6 +35,10 @@ def _inside(mask: Picture, label: int | None) -> Array:
     if mask.alpha is not None and not mask.alpha.all():  # painted on a transparent layer
         painted = (mask.alpha != 0) & (values != 0)
         return np.asarray(painted if values.any() else mask.alpha != 0)
+    if mask.pixels.ndim == 4 and values.all() and np.ptp(mask.pixels, axis=3).any() and np.ptp(values):
+        raise BadImage(
+            "its mask is in colours, with no black outside; save it in black and white, or set mask_label"
+        )
     return np.asarray(values != 0)
 
 

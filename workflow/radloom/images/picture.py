@@ -25,6 +25,7 @@ class Picture:
     padding: Array | None = None  # pixels that are not part of the picture
     alpha: Array | None = None
     indices: Array | None = None  # a palette image's own numbers, which label maps use
+    scout: bool = False  # a DICOM localizer or screen capture
     affine: Array | None = None  # NIfTI voxel to world
 
 

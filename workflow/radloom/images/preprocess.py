@@ -79,6 +79,7 @@ def preprocess(
         "bits": picture.bits,
         "spacing_mm": picture.spacing and picture.spacing[1],
         "colour": colour,
+        "scout": picture.scout,
         "blank": bool(grey.min() == grey.max()),
         "flipped": flipped,
     }

@@ -9,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from radloom.errors import count
 from radloom.spreadsheet import from_csv
 from radloom.store.plan import Plan
 
@@ -64,10 +65,11 @@ def print_outcome(root: Path, shown_as: str, study: bool) -> None:
     ranked = sorted(
         (row for row in rows if row["classifier"] not in BASELINES), key=lambda row: -float(row["auc"])
     )
+    images = count(table["rows"], "synthetic image" if "cohort" in rows[0] else "image")
     title = (
-        f"{table['rows']:,} {rows[0].get('cohort', '')} images in {findings('summarise')['groups']:,} groups"
+        f"{images} in {findings('summarise')['groups']:,} groups; {count(table['columns'], 'feature')}; "
+        f"{findings('split')['description']}"
     )
-    title = " ".join(f"{title}; {findings('split')['description']}".split())
     console.print(
         f"\n{title}" + (f"; the best {MOST_ROWS} of {len(ranked)}" if len(ranked) > MOST_ROWS else "")
     )

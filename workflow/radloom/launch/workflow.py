@@ -56,7 +56,12 @@ def _rehearse(settings: Settings, results: Results) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         found = survey(settings, results, Path(scratch))
-    for note in found.plan.notes:
+    notes = found.plan.notes
+    if settings.mode == "evaluate":  # a real run reads the table in a job
+        from radloom.cohort.table import read_table
+
+        notes = read_table(Path(settings.input), settings, labelled=True)[0].notes
+    for note in notes:
         console.print(note)
     if found.rows:
         console.print(f"Images: {found.counts()}.")

@@ -41,7 +41,7 @@ def differences(rows: list[Record], classes: list[str]) -> list[Record]:
     return [
         {"Feature": row["feature"]}
         | ({"Class": row["class"]} if len(classes) > 2 else {})
-        | {f"Mean in {name}": row[f"mean_{name}"] for name in classes[:MOST_CLASS_COLUMNS]}
+        | {f"Mean in {name}": f"{row[f'mean_{name}']:.5g}" for name in classes[:MOST_CLASS_COLUMNS]}
         | {"Higher in": row["higher_in"], "Effect size": row["effect_size"], "Adjusted p": row["p_adjusted"]}
         for row in rows
     ]

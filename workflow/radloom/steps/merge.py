@@ -19,7 +19,7 @@ from radloom.store.plan import COHORT
 # A sheet's own column of one of these names is carried along as `sheet_NAME`.
 RESERVED = re.compile(
     "image_id|image|label|group|status|reason|mask|patient|split|site|picture|format|width|height|slices|bits"
-    "|spacing_mm|colour|blank|flipped|sha256|(array|features|mask_array)(_sha256)?"
+    "|spacing_mm|colour|scout|blank|flipped|sha256|(array|features|mask_array)(_sha256)?"
 )
 
 
@@ -49,6 +49,7 @@ def run(job: Job) -> Record:
     findings = {
         "Skipped as bad (see samples.csv)": [row for row in samples if row["reason"]],
         "Blank": [row for row in good if row["blank"]],
+        "Localizers or screen captures, which you may want to remove": [row for row in good if row["scout"]],
         "In colour, and turned to grey": [row for row in good if row["colour"]],
         copies.NOTE: repeats,
     }

@@ -1,5 +1,6 @@
 """The metrics to report.html, and each of its figures to a file in figures/."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import yaml
 
 from radloom.base import Record
 from radloom.cohort import copies, demo
-from radloom.cohort.patients import NO_PATIENT_ID
+from radloom.cohort.patients import MIXED_FOLDERS, NO_PATIENT_ID
 from radloom.evaluation import method
 from radloom.evaluation.feature_sets import Configuration
 from radloom.evaluation.scoring.measures import Scored
@@ -22,18 +23,7 @@ from radloom.steps.job import Job
 from radloom.steps.record import describe_run
 from radloom.steps.study import Study
 
-TEXT = {
-    "classifier",
-    "feature_set",
-    "class",
-    "cohort",
-    "feature",
-    "higher_in",
-    "kind",
-    "name",
-    "table",
-    "best",
-}
+TEXT = re.compile("classifier|feature_set|class|site|cohort|feature|higher_in|kind|name|table|best")
 TOP_FEATURES = 6
 
 
@@ -60,7 +50,8 @@ def run(job: Job) -> Record:
     def read(name: str) -> list[Record]:
         rows = from_csv((job.root / metrics[name]).read_bytes()) if name in metrics else ()
         return [
-            {key: cell if key in TEXT else float(cell or "nan") for key, cell in row.items()} for row in rows
+            {key: cell if TEXT.fullmatch(key) else float(cell or "nan") for key, cell in row.items()}
+            for row in rows
         ]
 
     summary = [row for row in read("summary") if not np.isnan(row["auc"])]
@@ -76,7 +67,11 @@ def run(job: Job) -> Record:
     }
     notes = job.plan.notes + job.findings(job.plan.table_step)["notes"]
     merged = job.findings("merge")["notes"] if job.plan.shards else []  # all worth a warning
-    warnings = [note for note in notes if note.startswith((demo.NOTE, NO_PATIENT_ID, copies.NOTE, *merged))]
+    warnings = [
+        note
+        for note in notes
+        if note.startswith((demo.NOTE, NO_PATIENT_ID, MIXED_FOLDERS, copies.NOTE, *merged))
+    ]
     headline = ("selected", "metadata", "majority")
     families = Extractor(job.settings.features, job.plan.masked).options if job.plan.shards else {}
     paragraph = (
@@ -90,7 +85,9 @@ def run(job: Job) -> Record:
         methods.software_sentence(origin["versions"]),
     )
     html = page.render(
-        title="The synthetic demo cohort" if synthetic else Path(job.plan.source).name,
+        title="The synthetic demo cohort"
+        if synthetic
+        else Path(job.settings.input.removesuffix("samples.csv")).absolute().name,
         verdict=verdict,
         baselines=baselines,
         warnings=verdict["warnings"] + warnings,
@@ -103,6 +100,7 @@ def run(job: Job) -> Record:
             for name, heading, shown in (
                 ("patients", "Per patient", headline),
                 ("classes", "Per class", headline[:1]),
+                ("sites", "Per site left out", headline[:1]),
             )
             if name in metrics
         },

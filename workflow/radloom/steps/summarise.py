@@ -34,6 +34,7 @@ def run(job: Job) -> Record:
     tables["features"] = differences(X, rows, study.columns, study.labels)
     tables["patients"] = board.by_patient(patients, study.settings)
     tables["classes"] = board.by_class() if len(study.labels.classes) > 2 else []
+    tables["sites"] = board.by_site(study.column("site")) if study.design.scheme == "site" else []
     tables["copies"] = copies = study.copies()
     for name in board.outcomes:
         tables[name.classifier] += board.by_fold(name)

@@ -108,6 +108,16 @@ class Scoreboard:
                 )
         return rows
 
+    def by_site(self, sites: Array) -> list[Record]:
+        """Where each fold is one site."""
+        return [
+            name._asdict()
+            | {"site": sites[part.rows[0]]}
+            | with_intervals(measures.measure([part], self.labels, self.weights))
+            for name, outcomes in self.outcomes.items()
+            for part in self.parts(outcomes)
+        ]
+
     def by_patient(self, patients: Array, settings: EvaluationSettings) -> list[Record]:
         """Scores of each patient's mean probabilities. Empty unless each patient has one label."""
         _, first, patient = np.unique(patients, return_index=True, return_inverse=True)

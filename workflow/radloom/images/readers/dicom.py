@@ -13,6 +13,7 @@ from radloom.errors import BadImage
 from radloom.images.picture import Picture, check_size, from_samples, stored_range
 
 PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+NOT_SCANS = {"SEG": "segmentation", "RTDOSE": "dose map", "RTSTRUCT": "structure set", "SR": "report"}
 
 
 def patient_id(path: Path) -> str:
@@ -25,13 +26,15 @@ def patient_id(path: Path) -> str:
 
 def read(data: bytes) -> Picture:
     dataset = pydicom.dcmread(io.BytesIO(data), force=True)
+    if kind := NOT_SCANS.get(str(dataset.get("Modality"))):
+        raise BadImage(f"it is a DICOM {kind}, with no pixels of a scan")
     if not any(tag in dataset for tag in PIXEL_TAGS):
         raise BadImage("it is a DICOM file with no pixels, or is truncated")
     frames = int(dataset.get("NumberOfFrames") or 1)
     check_size(dataset.Rows, dataset.Columns, frames)
     stored = _decode(dataset).reshape(-1, dataset.Rows, dataset.Columns, dataset.SamplesPerPixel)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        return _with_spacing(from_samples(pixels.apply_color_lut(stored[..., 0], dataset), "DICOM"), dataset)
+        return _described(from_samples(pixels.apply_color_lut(stored[..., 0], dataset), "DICOM"), dataset)
 
     picture = from_samples(stored, "DICOM", dataset.get("BitsStored"))
     if dataset.SamplesPerPixel == 1:
@@ -45,7 +48,7 @@ def read(data: bytes) -> Picture:
             low, high = stored_range(picture.bits, dataset.PixelRepresentation == 1)
             possible = _real(np.arange(low, high + 1), transforms[0])
             picture.nominal = (float(possible.min()), float(possible.max()))
-    return _with_spacing(picture, dataset)
+    return _described(picture, dataset)
 
 
 def _decode(dataset: Dataset) -> Array:
@@ -107,7 +110,8 @@ def _padding(stored: Array, dataset: Dataset) -> Array | None:
     return np.asarray((stored >= typed.min()) & (stored <= typed.max()))
 
 
-def _with_spacing(picture: Picture, dataset: Dataset) -> Picture:
+def _described(picture: Picture, dataset: Dataset) -> Picture:
+    picture.scout = any(kind in str(dataset.get("ImageType")) for kind in ("LOCALIZER", "SCREEN SAVE"))
     spacing = _group(dataset, "PixelMeasuresSequence", 0).get("PixelSpacing") or dataset.get(
         "ImagerPixelSpacing"
     )

@@ -8,7 +8,18 @@ from radloom.base import Array, Record
 from radloom.evaluation.learning.folds import Labels
 from radloom.evaluation.learning.ranking import scored_classes
 from radloom.evaluation.scoring.measures import Scored, confusion
-from radloom.report.figures.style import BLUE, COLOURS, GREY, PAGE, VERMILION, Figure, heat_map, panels, short
+from radloom.report.figures.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    PAGE,
+    VERMILION,
+    Figure,
+    heat_map,
+    panels,
+    short,
+    tilt,
+)
 
 MOST_ROWS = 48
 HALF = (PAGE / 2, 3.5)
@@ -31,8 +42,9 @@ def comparison(ranked: list[Record], baselines: list[Record]) -> Figure:
     axes.grid(axis="x", color="#e8e8e8")
     axes.set_axisbelow(True)
     caption = (
-        "Each dot is an AUC on held-out images, and its line the 95% interval. The dotted line is chance. "
-        "The top row is flattered by being the best of many; `selected` is corrected for that choice."
+        "Each dot is an AUC on held-out images, and its line the 95% interval. The dotted line is chance."
+        + " The top row is flattered by being the best; `selected` is corrected for that choice."
+        * (len(ranked) > 1)
     )
     rest = f" The best {MOST_ROWS} of {len(ranked)} are shown." if len(ranked) > MOST_ROWS else ""
     return Figure("comparison", "Classifiers and feature sets", caption + rest, canvas)
@@ -121,7 +133,7 @@ def confusion_matrix(parts: Sequence[Scored], labels: Labels, repeats: int) -> F
     canvas, ((axes,),) = panels(*HALF)
     heat_map(axes, counts, 0 if repeats == 1 else 1, 0, counts.max())
     names = [short(name, 16) for name in labels.classes]
-    axes.set_xticks(range(len(names)), names, rotation=0 if len(names) < 4 else 90)
+    axes.set_xticks(range(len(names)), names, rotation=tilt(names))
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Predicted", ylabel="Labelled")
     caption = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from radloom.base import Array, Record
 from radloom.evaluation.learning.folds import Labels
-from radloom.report.figures.style import BLUE, COLOURS, GREY, PAGE, Figure, heat_map, panels, short
+from radloom.report.figures.style import BLUE, COLOURS, GREY, PAGE, Figure, heat_map, panels, short, tilt
 
 SUBBAND = re.compile(r"gabor_s(\d{1,2})_o(\d{1,2})_(mean|variance|entropy)")
 MOST_BARS, MOST_POINTS = 12, 120
@@ -42,8 +42,8 @@ def top_features(values: Mapping[str, Array], labels: Labels) -> Figure:
             if len(own):
                 low, median, high = np.percentile(own, [25, 50, 75])
                 axes.plot([at, at, np.nan, at - 0.15, at + 0.15], [low, high, np.nan, median, median], "k")
-        upright = 0 if len(classes) < 4 else 90
-        axes.set_xticks(range(len(classes)), [short(label, 14) for label in classes], rotation=upright)
+        names = [short(label, 14) for label in classes]
+        axes.set_xticks(range(len(names)), names, rotation=tilt(names))
         axes.set(title=short(name, 34))
     for axes in grid.flat[len(values) :]:
         axes.remove()

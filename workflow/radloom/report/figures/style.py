@@ -54,6 +54,11 @@ def short(text: object, most: int = LONGEST_LABEL) -> str:
     return printable if len(printable) <= most else printable[: most - 1] + "…"
 
 
+def tilt(names: list[str]) -> int:
+    """The rotation at which these labels fit under a small panel."""
+    return 0 if len(names) * max(map(len, names)) <= 30 else 90
+
+
 def heat_map(axes: Any, values: Any, digits: int, low: float, high: float) -> None:
     """Cells with their numbers, while there is room for them."""
     axes.imshow(values, cmap="Blues", vmin=low, vmax=high, aspect="auto", interpolation="none")
