@@ -8,7 +8,7 @@ SPEED = ("gabor", "families", "commands", "tuning", "scale")
 SLOW = ("large_table", "simulations", "accuracy", "enhancement", "best_of_44")
 
 # Peers get one thread too. This must come before NumPy loads.
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")
 if unknown := set(sys.argv[1:]) - {*SPEED, *SLOW}:
     sys.exit(f"There is no benchmark {unknown.pop()}. Choose from {', '.join(SPEED + SLOW)}.")
 print("| What | Measured | Target | |\n|---|---|---|---|")

@@ -1,13 +1,19 @@
-"""Each family, through `radloom.extract` on one core, against the fastest peer."""
+"""Each family, through `radloom.extract` on one core, against the fastest peer.
 
+PICTOLOGICS_PYTHON names an interpreter that has Pictologics installed.
+"""
+
+import os
+import subprocess
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import radloom
 from benchmarks import peers
-from benchmarks.measuring import Row, at_least, phantom, race
+from benchmarks.measuring import Row, at_least, phantom, race, scratch
 from radloom.features.extractor import Extractor
 from radloom.settings import load
 
@@ -33,6 +39,12 @@ def run() -> Iterator[Row]:
             own, *theirs = race(*racers, rounds=40)
             fastest = others[int(np.argmin(theirs))].__name__.partition("_")[2]
             yield at_least(f"{family}, {side}², against {fastest}", own, min(theirs), 1)
+            if family == "hist" and (python := os.environ.get("PICTOLOGICS_PYTHON")):
+                np.save(saved := scratch() / "image.npy", image)
+                seconds = subprocess.check_output(
+                    [python, Path(__file__).with_name("pictologics_hist.py"), saved]
+                )
+                yield at_least(f"hist, {side}², against pictologics", own, float(seconds), 1)
 
     (seconds,) = race(partial(radloom.extract, phantom((256, 256))), rounds=40)
     yield Row("All default families, 256²", f"{1000 * seconds:.0f} ms", "50 ms", seconds <= 0.05)

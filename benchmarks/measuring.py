@@ -35,7 +35,8 @@ class Cost(NamedTuple):
 
 def at_least(what: str, ours: float, theirs: float, target: float, unit: str = "ms") -> Row:
     """`ours` and `theirs` are seconds."""
-    shown = " against ".join(f"{value * (1000 if unit == 'ms' else 1):,.1f}" for value in (ours, theirs))
+    values = [value * (1000 if unit == "ms" else 1) for value in (ours, theirs)]
+    shown = " against ".join(f"{value:,.{2 if value < 2 else 1}f}" for value in values)
     return Row(what, f"{theirs / ours:.1f}× ({shown} {unit})", f"{target:g}×", theirs / ours >= target)
 
 

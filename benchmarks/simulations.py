@@ -83,6 +83,10 @@ def run() -> Iterator[Row]:
         "0.50 ± 0.03",
         abs(mean - 0.5) <= 0.03,
     )
+    fooled = np.mean(
+        [row["auc_low"] > 0.5 for row in parallel_map(partial(signal, shift=0), range(300), cores)]
+    )
+    yield Row("Noise, 60 patients × 2: the interval clears 0.5", f"{fooled:.0%} of 300")
     mean = np.mean([row["auc"] for row in parallel_map(twins, range(60), cores)])
     leaky = twins(0, grouped=False)["auc"]
     yield Row(
@@ -91,7 +95,7 @@ def run() -> Iterator[Row]:
         "0.50 ± 0.05",
         abs(mean - 0.5) <= 0.05,
     )
-    for patients, images, shift in ((60, 2, 0.5), (40, 1, 1.0), (200, 1, 0.3)):
+    for patients, images, shift in ((60, 2, 0.5), (40, 1, 1.0), (200, 1, 0.3), (12, 4, 1.0)):
         cohorts = parallel_map(
             partial(signal, patients=patients, images=images, shift=shift), range(150), cores
         )

@@ -158,3 +158,11 @@ def test_ids_and_a_recoded_label_are_never_features(tmp_path):
     pd.DataFrame(columns).to_csv(tmp_path / "table.csv", index=False)
     assert list(read_table(tmp_path / "table.csv", load({}), True)[1]) == ["area", "glcm_id"]
     assert "seq" in read_table(tmp_path / "table.csv", load({"columns": {"keep": "seq"}}), True)[1]
+
+
+def test_negative_numbers_are_read_or_refused_but_never_dropped(tmp_path):
+    (path := tmp_path / "t.csv").write_text("label,x\nno,−1.5\nno,–2\nyes,–3\nyes,4\n", "utf-8")
+    assert read_table(path, load({}), labelled=True)[1]["x"].tolist() == [-1.5, -2, -3, 4]
+    path.write_text("label,x,y\nno,(1.5),1\nno,(2),2\nyes,3-,3\nyes,4,5\n")
+    with pytest.raises(RadloomError, match=r"'\(1\.5\)' is not a plain number"):
+        read_table(path, load({}), labelled=True)

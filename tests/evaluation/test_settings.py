@@ -3,7 +3,7 @@ import pytest
 from radloom import RadloomError
 from radloom.evaluation.feature_sets import configurations
 from radloom.features.extractor import Extractor
-from radloom.settings import load, read_assignment
+from radloom.settings import load, read_assignment, read_file
 
 
 def settings(*assignments):
@@ -56,3 +56,9 @@ def test_the_presets_feature_sets():
     assert len(brain) == 44 and {len(columns) for columns in brain.values()} == {3}
     sizes = [len(columns) for columns in configured("preset=mammography").values()]
     assert sizes == [10] * 6 + [8, 9, 9] + [11] * 18
+
+
+def test_a_repeated_heading_is_refused(tmp_path):
+    (tmp_path / "twice.yaml").write_text("evaluation: {folds: 3}\nevaluation: {seed: 1}\n")
+    with pytest.raises(RadloomError, match="`evaluation` is given twice"):
+        read_file(tmp_path / "twice.yaml")

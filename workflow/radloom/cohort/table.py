@@ -20,6 +20,7 @@ from radloom.errors import RadloomError, count, some
 
 GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "#div/0!", "#num!"]
 NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
+LIKE_A_NUMBER = "[-+$€£(]?\\d[\\d.,'\\s\xa0\u202f]*(e[+-]?\\d+)?[-%)]?"
 THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 # Row numbers, and PyRadiomics' notes on its input, would give away a sorted table's labels.
 BOOKKEEPING = re.compile(r"(unnamed\d*|index|row|indexlevel\d+|diagnostics.+)?")
@@ -114,14 +115,10 @@ def _numbers(
     for name in names:
         column = frame[name]
         if not pd.api.types.is_numeric_dtype(column):
-            text = column.astype("str").fillna("").str.lower().str.replace("−", "-")
+            text = column.astype("str").fillna("").str.lower().str.replace("[−–]", "-", regex=True)
             text = text[~text.isin(GAPS)]
             numeric = text.str.fullmatch(NUMBER)
-            if (
-                text.str.fullmatch(r"[-+$€£]?\d[\d.,'\s\xa0\u202f]*(e[+-]?\d+|%)?").mean()
-                < 0.5
-                > numeric.mean()
-            ):
+            if numeric.mean() < 0.5 and text.str.fullmatch(LIKE_A_NUMBER).mean() < 0.5:
                 continue
             if not numeric.all():
                 row = numeric.idxmin()
