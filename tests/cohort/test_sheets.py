@@ -7,6 +7,7 @@ import pytest
 
 from radloom import RadloomError
 from radloom.cohort.discover import discover
+from radloom.cohort.sheet import open_sheet
 from radloom.cohort.table import read_table
 from radloom.settings import load
 from radloom.spreadsheet import from_csv, to_csv
@@ -166,3 +167,14 @@ def test_negative_numbers_are_read_or_refused_but_never_dropped(tmp_path):
     path.write_text("label,x,y\nno,(1.5),1\nno,(2),2\nyes,3-,3\nyes,4,5\n")
     with pytest.raises(RadloomError, match=r"'\(1\.5\)' is not a plain number"):
         read_table(path, load({}), labelled=True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_any_text_comes_back_in_its_encoding(encoding, tmp_path):
+    random, letters = np.random.default_rng(0), "aeiou 12é–üµ°’ß" + "−眼Ж✅" * (encoding != "cp1252")
+    for _ in range(200):
+        cells = ["x" + "n".join(random.choice(list(letters), 3)) + "x" for _ in range(random.integers(1, 6))]
+        (tmp_path / "t.csv").write_text("\n".join(["label", *cells]), encoding)
+        assert [
+            row[0] for _, row in open_sheet(tmp_path / "t.csv", load({}).columns, ["label"]).rows
+        ] == cells

@@ -109,10 +109,9 @@ def _body(
 def _delimited(path: Path, data: bytes, wanted: set[str]) -> tuple[list[Iterable[list[str]]], str]:
     import charset_normalizer
 
-    # Left to guess freely, it takes short Windows-1252 sheets for other code pages.
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
+    # Left to guess freely, it takes Windows-1252 for other code pages, and valid UTF-8 for Windows-1252.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
+    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise RadloomError(
             f"{path} is not a sheet in Excel, UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."
