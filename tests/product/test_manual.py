@@ -17,7 +17,7 @@ def write_stand_ins(folder):
     """Tiny synthetic cohorts under the public sets' names."""
     write_cohort(folder / "brain-253", 2, ("no", "yes"))
     (folder / "brain-253/yes/00.png").rename(folder / "brain-253/yes/Y1.jpg")
-    write_cohort(folder / "lgg-flair", 2, ("no_tumour", "tumour"))
+    write_cohort(folder / "lgg-flair", 12, ("no_tumour", "tumour"))
     findings = {1: "NORM", 3: "NORM", 5: "CIRC M 9 9 9", 7: "CIRC M 9 9 9"}
     for film in findings:
         save(folder / f"all-mias/mdb{film:03}.pgm", texture(film))
