@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.measuring import FIVE, Row, at_least, command, public, race, scratch, write_phantoms
 
 IN_MEMORY = """
@@ -27,6 +29,11 @@ def cold(*arguments: object) -> float:
     return seconds
 
 
+def in_memory(images: Path) -> float:
+    command(sys.executable, "-c", IN_MEMORY, images, timing := scratch() / "seconds")
+    return float(timing.read_text())
+
+
 def run() -> Iterator[Row]:
     for name, arguments in (
         ("`import radloom`", ("python", "-c", "import radloom")),
@@ -44,9 +51,12 @@ def run() -> Iterator[Row]:
     )
     yield Row("`radloom predict`, one image", f"{seconds:.1f} s", "3 s", seconds < 3)
 
-    two, one = (cold("features", images, "--cores", cores) for cores in (2, 1))
-    command(sys.executable, "-c", IN_MEMORY, images, timing := scratch() / "seconds")
-    share = 1 - (bare := float(timing.read_text())) / two
+    # The best of two, taken in turns, as everywhere: one run of this length varies by several percent.
+    two, one, bare = np.min(
+        [(*(cold("features", images, "--cores", n) for n in (2, 1)), in_memory(images)) for _ in range(2)],
+        axis=0,
+    )
+    share = 1 - bare / two
     shown = f"{share:.0%} ({two:.1f} s, against {bare:.1f} s in memory)"
     yield Row("Orchestration, start-up and writing, in 3,000 images of 256²", shown, "20%", share < 0.2)
     yield at_least("Two cores against one, on those images", two, one, 1.8, "s")

@@ -171,7 +171,7 @@ def test_negative_numbers_are_read_or_refused_but_never_dropped(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_any_text_comes_back_in_its_encoding(encoding, tmp_path):
-    random, letters = np.random.default_rng(0), "aeiou 12é–üµ°’ß" + "−眼Ж✅" * (encoding != "cp1252")
+    random, letters = np.random.default_rng(0), "aeiou 12é–üµ°€ß" + "−眼Ж✅" * (encoding != "cp1252")
     for _ in range(30):
         cells = ["x" + "n".join(random.choice(list(letters), 3)) + "x" for _ in range(random.integers(1, 6))]
         (tmp_path / "t.csv").write_text("\n".join(["label", *cells]), encoding)

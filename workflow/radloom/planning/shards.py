@@ -14,7 +14,7 @@ from radloom.store import artifacts
 from radloom.store.hashes import FileMemory
 from radloom.store.keys import code_digest, digest
 
-SHARD_IMAGES = 1000
+SHARD_IMAGES = 2000
 SHARD_BYTES = 4 * 10**9
 
 

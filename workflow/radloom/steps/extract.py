@@ -56,7 +56,7 @@ def _gather(job: Job, extractor: Extractor, entry: Record) -> tuple[Record, Arra
         }
         stored = (
             values,
-            write_features(root / artifacts.features_path(key), extractor.columns, values, origin),
+            write_features(root / artifacts.features_path(key), tuple(extractor.columns), values, origin),
         )
     assert stored
     return {name: about.get(name) for name in CARRIED} | {"features_sha256": stored[1]}, stored[0]

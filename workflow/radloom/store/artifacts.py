@@ -10,7 +10,7 @@ import numpy as np
 
 from radloom.base import Array, Record
 from radloom.store import atomic
-from radloom.store.keys import sha256
+from radloom.store.keys import file_sha256, sha256
 
 FORMAT_VERSION = 1
 FOLDERS = ("preprocessed", "features")
@@ -45,10 +45,12 @@ def write_array(root: Path, key: str, image: Array, mask: Array | None, about: R
     hashes = {}
     for name, suffix, array in (("array", "npy", image), ("mask_array", "mask.npy", mask)):
         if array is not None:
-            buffer = io.BytesIO()
-            np.save(buffer, array)
-            atomic.write(root / array_path(key, suffix), buffer.getbuffer())
-            hashes[f"{name}_sha256"] = sha256(buffer.getbuffer())
+            # np.save would copy the array to be hashed, or on a full disk lose the cause of its error.
+            np.lib.format.write_array_header_1_0(
+                header := io.BytesIO(), np.lib.format.header_data_from_array_1_0(array)
+            )
+            atomic.write(root / array_path(key, suffix), header.getvalue(), array.data)
+            hashes[f"{name}_sha256"] = sha256(header.getvalue(), array.data)
     content = {"format_version": FORMAT_VERSION, **about, **hashes}
     atomic.write_json(root / array_path(key, "json"), content | {"checksum": _checksum(content)})
 
@@ -67,13 +69,9 @@ def read_array(root: Path, key: str, about: Record) -> tuple[Array, Array | None
     for name, suffix in (("array", "npy"), ("mask_array", "mask.npy")):
         if expected := about.get(f"{name}_sha256"):
             path = root / array_path(key, suffix)
-            if (
-                not path.exists()
-                or not path.stat().st_size
-                or sha256(np.memmap(path, mode="r").data) != expected
-            ):
+            if not path.exists() or file_sha256(path) != expected:
                 return None
-            arrays.append(np.asarray(np.load(path, mmap_mode="r")))
+            arrays.append(np.load(path))
     return arrays[0], arrays[1] if len(arrays) > 1 else None
 
 

@@ -29,9 +29,9 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
 
 
-def write(path: Path, data: bytes | memoryview) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(data)
+def write(path: Path, *parts: bytes | memoryview) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.writelines(parts)
 
 
 def write_json(path: Path, content: object) -> None:

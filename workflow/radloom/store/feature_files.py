@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
@@ -28,10 +29,13 @@ def text_column(texts: Iterable[str]) -> pa.Array:
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
-def write_features(path: Path, names: Iterable[str], values: Array, about: Record) -> str:
+_name_column = cache(text_column)
+
+
+def write_features(path: Path, names: tuple[str, ...], values: Array, about: Record) -> str:
     """Returns the file's hash."""
     about = {"format_version": FORMAT_VERSION, **about, "values_sha256": sha256(values.tobytes())}
-    columns = [text_column(names), number_column(values)]
+    columns = [_name_column(names), number_column(values)]
     table = pa.Table.from_arrays(columns, ["feature", "value"], metadata={"radloom": json.dumps(about)})
     buffer = pa.BufferOutputStream()
     pq.write_table(table, buffer, use_dictionary=False, write_statistics=False)
