@@ -86,7 +86,7 @@ def conda_environment() -> str:
         if pin.name in names and (not pin.marker or pin.marker.evaluate(python))
     ]
     environment = {
-        "channels": ["conda-forge", "nodefaults"],
+        "channels": ["conda-forge"],
         "dependencies": [f"python={CONDA_PYTHON}", "pip", {"pip": pins}],
     }
     head = "# For jobs under `--sdm conda`: the same builds as requirements.txt. Written by `make docs`.\n"

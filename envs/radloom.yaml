@@ -1,7 +1,6 @@
 # For jobs under `--sdm conda`: the same builds as requirements.txt. Written by `make docs`.
 channels:
 - conda-forge
-- nodefaults
 dependencies:
 - python=3.11
 - pip

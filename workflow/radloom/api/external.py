@@ -28,7 +28,7 @@ def external_test(
         )
     pairs = [(by_id[row["image_id"]], row) for row in rows if not row["in_training"]]
     pairs = [(sample, row | {"label": name}) for sample, row in pairs if (name := classes.get(sample.label))]
-    parts = {"new images": pairs}
+    parts = {"all": pairs}
     # Two hospitals can both have a patient 7, so such images are scored apart, not dropped.
     if shared := model.training_patients() & {sample.patient for sample, _ in pairs}:
         parts = {

@@ -45,7 +45,7 @@ def predict(results: Path, source: Path, out: Path, assignments: list[str], core
         atomic.write(scores_out, records_to_csv(scores))
         console.print(f"\nExternal test of labelled images not seen in training: {scores_out}")
         for row in scores:
-            print_scores([row], f"{count(row['images_scored'], 'image')} ({row['tested']})")
+            print_scores([row], f"{row['tested'].capitalize()}: {count(row['images_scored'], 'image')}")
     elif _is_ours(scores_out, SCORES):
         scores_out.unlink()  # it belonged to the predictions that were just replaced
     for note in notes:
