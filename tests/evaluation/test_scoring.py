@@ -149,3 +149,15 @@ def test_no_direction_is_given_where_images_and_groups_disagree():
     values, groups = np.array([9.0] * 8 + [0, 1, 5, 6, 7]), np.array([0] * 8 + [1, 2, 3, 4, 5])
     (row,) = differences(values[:, None], np.arange(13), ["f"], Labels(["a", "b"], (groups > 2) * 1, groups))
     assert row["mean_a"] > row["mean_b"] and row["effect_size"] > 0 and row["higher_in"] == ""
+
+
+def test_intervals_across_folds_allow_for_their_overlap():
+    everyone = np.arange(400)
+    labels, scores = Labels(["a", "b"], everyone % 2, everyone), np.random.default_rng(0).random(400)
+    weights = resample(everyone, [everyone], 0)
+    one, five = (
+        measure([Scored(rows, *binary(scores[rows])) for rows in np.split(everyone, folds)], labels, weights)
+        for folds in (1, 5)
+    )
+    assert five["accuracy"][0] == one["accuracy"][0]
+    assert five["accuracy"].var() == pytest.approx(1.5 * one["accuracy"].var())

@@ -1,20 +1,25 @@
 """The evaluation's part of the methods paragraph."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from radloom.errors import count, listed
 from radloom.evaluation.feature_sets import Configuration
 from radloom.evaluation.learning.folds import Fold, held_out_folds
+from radloom.evaluation.scoring.measures import OVERLAP_VARIANCE
 from radloom.evaluation.settings import CLASSIFIERS, EvaluationSettings
 
 UNTUNED = ("bagging", "naive_bayes", "ensemble")
 
 
 def describe(
-    settings: EvaluationSettings, tried: Collection[Configuration], design: str, fold: Fold, resamples: int
+    settings: EvaluationSettings,
+    tried: Collection[Configuration],
+    design: str,
+    folds: Sequence[Fold],
+    resamples: int,
 ) -> str:
     classifiers = list(dict.fromkeys(item.classifier for item in tried))
-    inner = len(held_out_folds(fold.inner))
+    inner, several = len(held_out_folds(folds[0].inner)), len(folds) > 1
     tuned = [name for name in classifiers if inner and settings.tunes(name) and name not in UNTUNED]
     steps = ["mean imputation", "standardisation"]
     steps += [f"selection of {count(settings.select, 'feature')} by F score"] if settings.select else []
@@ -40,6 +45,9 @@ def describe(
         "The headline score is nested: in each training part, the configuration with the best inner AUC was "
         "chosen to score the held-out images.",
         f"AUC compares only images scored by one model. The 95% intervals come from {resamples:,} bootstrap "
-        "resamples of the groups.",
+        "resamples of the groups"
+        + f", with their variance raised by a factor of {OVERLAP_VARIANCE} for the overlap between folds"
+        * several
+        + ".",
     ]
     return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences if sentence)

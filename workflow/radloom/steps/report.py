@@ -79,7 +79,7 @@ def run(job: Job) -> Record:
         job.settings.preprocess.method(job.plan.masked) if job.plan.shards else "",
         methods.features_sentence(families, len(study.columns), job.plan.masked),
         method.describe(
-            study.settings, study.configurations, split["description"], study.folds[0], verdict["resamples"]
+            study.settings, study.configurations, split["description"], study.folds, verdict["resamples"]
         ),
         *split["notes"],
         methods.software_sentence(origin["versions"]),

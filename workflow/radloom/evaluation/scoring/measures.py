@@ -15,6 +15,8 @@ MEASURES = (
     *("f1", "mcc", "average_precision", "brier"),
 )
 WORK = 4_000_000  # predictions times resamples, per configuration
+# Across folds an image both trains and tests, which up to doubles a score's variance, unseen by resampling.
+OVERLAP_VARIANCE = 1.5
 FEW_GROUPS = 20  # in a class: with fewer, resampling alone gives too narrow an interval
 
 
@@ -68,13 +70,24 @@ def by_class(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[st
             ranks[:, position] += rank_sums(
                 part.probabilities[:, at], labels.y[part.rows] == at, part_weights
             )
-    return {
+    values = {
         "precision": _ratio(hits, called),
         "sensitivity": _ratio(hits, actual),
         "specificity": _ratio(others - (called - hits), others),
         "f1": _ratio(2 * hits, actual + called),
-        "auc": _widened(_ratio(ranks[0], ranks[1]), parts, labels),
+        "auc": _ratio(ranks[0], ranks[1]),
         "average_precision": _ratio(ranks[2], ranks[3]),
+    }
+    values = _for_overlap(values, parts)
+    return values | {"auc": _for_few_groups(values["auc"], parts, labels)}
+
+
+def _for_overlap(values: dict[str, Array], parts: Sequence[Scored]) -> dict[str, Array]:
+    """Stretch the resamples about the cohort's own value. One test part needs none of this."""
+    extra = np.sqrt(OVERLAP_VARIANCE) - 1 if len(parts) > 1 else 0
+    return {
+        name: np.clip(each + extra * (each - each[..., :1]), -1 if name == "mcc" else 0, 1)
+        for name, each in values.items()
     }
 
 
@@ -84,7 +97,7 @@ def ranked_groups(parts: Sequence[Scored], labels: Labels) -> list[int]:
     return labels[np.concatenate(mixed)].groups_per_class() if mixed else [0] * len(labels.classes)
 
 
-def _widened(auc: Array, parts: Sequence[Scored], labels: Labels) -> Array:
+def _for_few_groups(auc: Array, parts: Sequence[Scored], labels: Labels) -> Array:
     """Where a class has few groups, each resample gets one more of them, ranked all right or all wrong.
 
     Resampling cannot show a kind of patient that it never saw. For a proportion this is the mid-p interval.
@@ -111,8 +124,9 @@ def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str
         squared_error[part.rows] += ((part.probabilities - truth) ** 2).sum(axis=1)
     spread = np.sqrt((total**2 - (actual**2).sum(axis=0)) * (total**2 - (called**2).sum(axis=0)))
     each = by_class(parts, labels, weights)
-    values = {name: _macro(per_class) for name, per_class in each.items()} | {
-        "precision": each["precision"].mean(axis=0),  # never calling a class must not raise it
+    values = {name: _macro(per_class) for name, per_class in each.items()}
+    values["precision"] = each["precision"].mean(axis=0)  # never calling a class must not raise it
+    overall = {
         "accuracy": _ratio(hits.sum(axis=0), total),
         "balanced_accuracy": _ratio(hits, actual).mean(axis=0)
         if len(hits) == 2
@@ -120,6 +134,7 @@ def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str
         "mcc": _ratio(hits.sum(axis=0) * total - (actual * called).sum(axis=0), spread),
         "brier": _ratio(np.einsum("i,ij->j", squared_error, weights), total) / (2 if len(hits) == 2 else 1),
     }
+    values |= _for_overlap(overall, parts)
     return {name: values[name] for name in MEASURES}
 
 
