@@ -64,7 +64,7 @@ def test_components_agree_with_scipy(seed):
 
 def test_repeated_rows_of_a_table_are_copies_but_scores_and_blanks_are_not():
     random = np.random.default_rng(0)
-    table = random.normal(size=(30, 6))
-    table[7], table[[20, 21]] = table[2], 0
+    table = random.normal(size=(30, 20))
+    table[7], table[[20, 21]] = table[2], np.r_[np.zeros(14), np.full(6, 0.3)]
     assert find_repeated_rows(table.T) == [*range(7), 2, *range(8, 30)]
     assert find_repeated_rows(random.integers(2, size=(6, 200)) / 3) == list(range(200))

@@ -48,8 +48,9 @@ def find_repeated_rows(columns: Collection[Array]) -> list[int]:
     ]
     if len(measured) < ENOUGH_COLUMNS:
         return list(range(len(next(iter(columns)))))
+    # A blank image's features are mostly whole numbers, and it is no copy of another blank.
     return _identical(
-        hashlib.sha256(row).digest() if np.count_nonzero(row % 1 > 0) >= ENOUGH_COLUMNS else b""
+        hashlib.sha256(row).digest() if np.mean(row % 1 > 0) > 0.5 else b""
         for row in np.column_stack(measured)
     )
 
