@@ -1,45 +1,41 @@
-from pathlib import Path
-
-from radloom.planning import resources
+from radloom.locations import CONFIG
+from radloom.planning.resources import Demands
 from radloom.planning.session import Session
-from radloom.store.plan import RECEIPTS, shard_table
 
 
-configfile: Path(workflow.basedir, "config.yaml")
+configfile: CONFIG
 
 
-# Images stay out of the DAG. The session plans them into shards, and names each step's receipt after
-# everything that goes into it, so that a job is due exactly when its receipt does not exist.
-# Dates therefore mean nothing, and every input is `ancient`.
-deployment = {method.name for method in workflow.deployment_settings.deployment_method}
-session = Session(config, workflow.is_main_process, uses_conda="CONDA" in deployment)
-plan, STEP = session.plan, session.step
+# The session looks at the images, which stay out of the graph. It gives each job a stamp, which is newer
+# than the job's outputs exactly when its cohort, settings or code have changed. See docs/architecture.md.
+session = Session(config, workflow)
+plan, path, stamp = session.plan, session.path, session.stamp
+demands = Demands(plan, session.settings.evaluation)
+CONDA = "../../envs/radloom.yaml"
 
-
-workdir: session.results.root
-
-
-onstart:
-    session.start()
-
-
-onsuccess:
-    session.finish()
+TABLE = {
+    "samples": path("samples.csv"),
+    "table": path("features.parquet"),
+    "table_findings": path(".radloom/table.json"),
+}
 
 
 rule all:
     input:
-        session.targets,
+        path("provenance.json" if "record" in plan.keys else "features.parquet"),
     localrule: True
 
 
-include: "workflow/rules/table.smk" if plan.mode == "evaluate" else "workflow/rules/images.smk"
+include: "workflow/rules/history.smk"
+include: "workflow/rules/images.smk" if plan.shards else "workflow/rules/table.smk"
 
 
-if plan.study_key:
+if "split" in plan.keys:
 
     include: "workflow/rules/evaluation.smk"
     include: "workflow/rules/report.smk"
 
 
-include: "workflow/rules/provenance.smk"
+if "record" in plan.keys:
+
+    include: "workflow/rules/provenance.smk"

@@ -78,6 +78,8 @@ output: results
 #  # By default dwt, fft, gabor, glcm, hist, layout, lbp, local, spots, symmetry; with masks dwt, fft,
 #  # gabor, glcm, hist, lbp, local, margin, shape, spots
 #  families: null
+#  # Python files of your own, each of which adds a family
+#  plugins: []
 #  dwt:
 #    # Any discrete PyWavelets name: db4, sym5, coif2, bior2.2, dmey
 #    wavelet: haar

@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.measuring import Row, command, public, scratch
-from radloom.evaluation.feature_sets import families
-from radloom.evaluation.scoring.verdict import interval
+from radloom.learning.feature_sets import families
+from radloom.scoring.scores import Estimate
 
 SETS = {"brain-253": 0.975, "lgg-flair": 0.955, "breast-ultrasound": 0.86, "all-mias": None}
 FIRST_FIVE = ["hist", "glcm", "fft", "dwt", "gabor"]
@@ -21,6 +21,10 @@ FIRST_FIVE = ["hist", "glcm", "fft", "dwt", "gabor"]
 def scores(*arguments: object, out: Path | None = None) -> pd.DataFrame:
     command("radloom", *arguments, "--out", out := out or scratch())
     return pd.read_csv(out / "metrics/summary.csv", index_col="classifier")
+
+
+def interval(row: pd.Series) -> str:
+    return str(Estimate(row["auc"], row["auc_low"], row["auc_high"]))
 
 
 def ablation(name: str, table: Path) -> Iterator[Row]:

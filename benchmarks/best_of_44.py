@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import Row, command, public, scratch
-from radloom.evaluation.feature_sets import configurations
-from radloom.evaluation.learning.classifiers import learner
-from radloom.evaluation.learning.fitting import unchecked
+from radloom.learning.feature_sets import configurations
+from radloom.learning.fitting import assemble, unchecked
 from radloom.settings import load
 
 DRAWS = 100
@@ -19,7 +18,7 @@ def run() -> Iterator[Row]:
     table = pd.read_parquet(out / "features.parquet").drop_duplicates("group")
     settings, y = load({"preset": "brain-mri"}).evaluation, (table["label"] == "yes").to_numpy()
     sets = [table[names].to_numpy() for names in configurations(settings, list(table.columns[3:])).values()]
-    svm, random, winners = learner("svm_linear", 3, settings).pipeline, np.random.default_rng(0), []
+    svm, random, winners = assemble("svm_linear", 3, settings)[0], np.random.default_rng(0), []
     for _ in range(DRAWS):
         normal, tumour = (random.permutation(np.flatnonzero(y == label)) for label in (False, True))
         train, test = np.r_[normal[:3], tumour[:11]], np.r_[normal[3:7], tumour[11:22]]

@@ -23,7 +23,7 @@ def run() -> Iterator[Row]:
         x, y, radius = map(int, place)
         image = preprocess(
             decode((folder / f"{film}.pgm").read_bytes()), [], PreprocessSettings(size=1024)
-        ).image
+        ).image.values[0]
         breast, distance = image > 20, np.hypot(rows - (1023 - y), columns - x) / radius  # y counts upwards
         mass, ring = breast & (distance <= 1), breast & (distance > 1) & (distance <= 2)
         versions = [image, *(enhance(image, Enhancement(wavelength=a, width=b)) for a, b in TRIED)]

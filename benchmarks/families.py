@@ -15,6 +15,7 @@ import radloom
 from benchmarks import peers
 from benchmarks.measuring import Row, at_least, phantom, race, scratch
 from radloom.features.extractor import Extractor
+from radloom.images.image import Image
 from radloom.settings import load
 
 PEERS = {
@@ -53,9 +54,12 @@ def run() -> Iterator[Row]:
     mask = np.hypot(*np.ogrid[-2000:2096, -1500:1828]) < 40
     around = np.s_[1872:2128, 1372:1628]
     extractor = Extractor(load({}).features, masked=True)
-    arrays = large.astype(np.float32)
+
+    def extract_only(image: np.ndarray, mask: np.ndarray) -> object:
+        return extractor(Image(image[None]), mask[None])
+
     for what, measure, image in (
-        ("Extracting", extractor, arrays),
+        ("Extracting", extract_only, large.astype(np.float32)),
         ("Scaling and extracting", radloom.extract, large),
     ):
         whole, cut = race(

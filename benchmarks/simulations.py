@@ -2,30 +2,40 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.measuring import Row
-from radloom.base import Array, Record
-from radloom.evaluation import splits
-from radloom.evaluation.feature_sets import Configuration
-from radloom.evaluation.learning.fitting import evaluate
-from radloom.evaluation.learning.folds import Fold, Labels
-from radloom.evaluation.scoring.scoreboard import SELECTED, Scoreboard
-from radloom.evaluation.settings import EvaluationSettings
+from radloom.base import Array
+from radloom.learning import splits
+from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.feature_sets import Configuration
+from radloom.learning.fitting import evaluate
+from radloom.learning.folds import Fold
+from radloom.learning.settings import EvaluationSettings
 from radloom.parallel import available_cores, parallel_map
+from radloom.scoring.scoreboard import SELECTED, Scoreboard
+from radloom.scoring.scores import Estimate
 
 FRESH = 3000
 
 
+class Simulated(NamedTuple):
+    auc: Estimate  # of `selected`
+    naive: float  # of the best configuration
+    truth: float  # of the selected models, on the fresh sample
+
+
 def study(
     X: Array, labels: Labels, sets: int, classifiers: tuple[str, ...], settings: EvaluationSettings
-) -> Record:
+) -> Simulated:
     """`selected`, beside the naive best. Rows of X beyond the labels are a fresh sample, half positive."""
     size = len(labels.y)
     fresh = np.arange(size, len(X))
     folds = splits.design(labels, np.full(size, ""), np.full(size, ""), settings).folds(labels, settings.seed)
+    padded = Labels(labels.classes, np.r_[labels.y, fresh % 2], np.r_[labels.groups, fresh])
     candidates, truths = {}, {}
     for number, part in enumerate(np.array_split(X, sets, axis=1)):
         for classifier in classifiers:
@@ -33,26 +43,26 @@ def study(
             candidates[name], truths[name] = [], []
             for fold in folds:
                 both = Fold(fold.repeat, fold.number, fold.train, fold.inner, np.r_[fold.test, fresh])
-                outcome = evaluate(classifier, part, labels, settings, False, both)[""]
+                outcome = evaluate(classifier, Dataset.of(part, padded), settings, False, both).folds[0]
                 outcome.probabilities, beyond = np.split(outcome.probabilities, [len(fold.test)])
                 outcome.predicted = outcome.predicted[: len(fold.test)]
                 candidates[name].append(outcome)
                 truths[name].append(roc_auc_score(fresh % 2, beyond[:, 1]) if len(fresh) else np.nan)
     board = Scoreboard(labels, folds, candidates, None, settings.seed)
     truth = np.mean([truths[name][at] for at, name in enumerate(board.picks(board.candidates))])
-    return board.row(SELECTED) | {"naive": board.row(board.best(board.candidates))["auc"], "truth": truth}
+    return Simulated(board.row(SELECTED).measures["auc"], board.row(board.best(board.candidates)).auc, truth)
 
 
 def _labels(groups: Array) -> Labels:
     return Labels(["no", "yes"], groups % 2, groups)
 
 
-def noise(seed: int, sets: int = 40) -> Record:
+def noise(seed: int, sets: int = 40) -> Simulated:
     X = np.random.default_rng([1, seed]).normal(size=(100, 25 * sets))
     return study(X, _labels(np.arange(100)), sets, ("naive_bayes",), EvaluationSettings(repeats=1, seed=seed))
 
 
-def twins(seed: int, grouped: bool = True) -> Record:
+def twins(seed: int, grouped: bool = True) -> Simulated:
     """Eight near-identical images of each patient, whose label has nothing to do with them."""
     random, patients = np.random.default_rng([2, seed]), np.repeat(np.arange(40), 8)
     X = random.normal(size=(40, 30))[patients] + random.normal(0, 0.05, (320, 30))
@@ -60,7 +70,7 @@ def twins(seed: int, grouped: bool = True) -> Record:
     return study(X, labels, 1, ("knn", "svm_rbf"), EvaluationSettings(repeats=1, seed=seed))
 
 
-def signal(seed: int, patients: int = 60, images: int = 2, shift: float = 0.5, repeats: int = 3) -> Record:
+def signal(seed: int, patients: int = 60, images: int = 2, shift: float = 0.5, repeats: int = 3) -> Simulated:
     random, groups = np.random.default_rng([3, seed]), np.repeat(np.arange(patients), images)
     owners = np.r_[groups, patients + np.arange(FRESH)]
     X = 0.8 * random.normal(size=(patients + FRESH, 20))[owners] + 0.6 * random.normal(size=(len(owners), 20))
@@ -69,26 +79,24 @@ def signal(seed: int, patients: int = 60, images: int = 2, shift: float = 0.5, r
     return study(X, _labels(groups), 2, ("naive_bayes", "svm_linear"), settings)
 
 
-def covered(found: Record) -> bool:
-    return bool(found["auc_low"] <= found["truth"] <= found["auc_high"])
+def covered(found: Simulated) -> bool:
+    return bool(found.auc.low <= found.truth <= found.auc.high)
 
 
 def run() -> Iterator[Row]:
     cores = available_cores()
     found = list(parallel_map(noise, range(60), cores))
-    mean, naive = (np.mean([row[key] for row in found]) for key in ("auc", "naive"))
+    mean, naive = np.mean([(row.auc.value, row.naive) for row in found], axis=0)
     yield Row(
         "Noise, 40 feature sets: `selected`",
         f"{mean:.3f} (the best scores {naive:.3f})",
         "0.50 ± 0.03",
         abs(mean - 0.5) <= 0.03,
     )
-    fooled = np.mean(
-        [row["auc_low"] > 0.5 for row in parallel_map(partial(signal, shift=0), range(300), cores)]
-    )
+    fooled = np.mean([row.auc.low > 0.5 for row in parallel_map(partial(signal, shift=0), range(300), cores)])
     yield Row("Noise, 60 patients × 2: the interval clears 0.5", f"{fooled:.0%} of 300")
-    mean = np.mean([row["auc"] for row in parallel_map(twins, range(60), cores)])
-    leaky = twins(0, grouped=False)["auc"]
+    mean = np.mean([row.auc.value for row in parallel_map(twins, range(60), cores)])
+    leaky = twins(0, grouped=False).auc.value
     yield Row(
         "Eight twins per patient: `selected`",
         f"{mean:.3f} (ungrouped: {leaky:.3f})",

@@ -9,10 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from benchmarks.measuring import Row, at_least, race
-from radloom.evaluation.learning.classifiers import learner
-from radloom.evaluation.learning.fitting import unchecked
-from radloom.evaluation.learning.tuning import grid_search
-from radloom.evaluation.settings import EvaluationSettings
+from radloom.learning.fitting import assemble, unchecked
+from radloom.learning.settings import EvaluationSettings
+from radloom.learning.tuning import Search
 
 COLUMNS = 500
 
@@ -22,14 +21,14 @@ def run() -> Iterator[Row]:
         y, inner = np.arange(rows) % 2, np.arange(rows) % 3
         X = np.random.default_rng(0).normal(size=(rows, COLUMNS)) + 0.1 * y[:, None]
         for kind in ("linear", "poly", "rbf", "sigmoid"):
-            ours = learner(f"svm_{kind}", COLUMNS, EvaluationSettings())
+            fast, ours = assemble(f"svm_{kind}", COLUMNS, EvaluationSettings())
             plain = SVC(kernel=kind, gamma=1 / COLUMNS, coef0=int(kind == "poly"), class_weight="balanced")
             grid = {name.replace("kernel__", "classify__"): values for name, values in ours.grid.items()}
-            pipeline = Pipeline([*ours.pipeline.steps[:2], ("classify", plain)])
+            pipeline = Pipeline([*fast.steps[:2], ("classify", plain)])
             search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=PredefinedSplit(inner), refit=False)
             with unchecked():
                 times = race(
-                    partial(grid_search, ours.pipeline, ours.grid, X, y, inner),
+                    partial(Search(fast, X, y, inner).grid, ours.grid),
                     partial(search.fit, X, y),
                     rounds=2,
                 )

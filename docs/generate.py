@@ -10,7 +10,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from radloom.base import Section
-from radloom.settings import Settings, section_of
+from radloom.settings import section_of, settings_model
 
 ROOT = Path(__file__).parents[1]
 CONDA_PYTHON = "3.11"
@@ -55,7 +55,7 @@ def walk(
 
 def config() -> str:
     lines = [CONFIG_HEAD]
-    for path, default, meaning in walk(Settings):
+    for path, default, meaning in walk(settings_model()):
         indent = "  " * (len(path) - 1)
         if default is None:
             lines += [""] * (len(path) == 1) + [f"#{indent}{path[-1]}:"]
@@ -68,7 +68,7 @@ def config() -> str:
 def settings_page() -> str:
     header = "| Key | Default | Meaning |\n|---|---|---|"
     lines = [SETTINGS_HEAD, "## The cohort and the run\n", header]
-    for path, default, meaning in walk(Settings):
+    for path, default, meaning in walk(settings_model()):
         if default is not None:
             lines.append(f"| `{'.'.join(path)}` | `{default}` | {meaning} |")
         elif len(path) == 1:

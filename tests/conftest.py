@@ -2,11 +2,12 @@ import os
 import shutil
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from support.cohorts import write_cohort
-from support.running import QUICK, radloom
+from support.running import QUICK, ROOT, radloom
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +39,16 @@ def _finished(tmp_path_factory):
 def finished(_finished, tmp_path):
     """A folder of `images`, `quick.yaml`, and the `results` of a study of them."""
     return Path(shutil.copytree(_finished, tmp_path / "study"))
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A copy of radloom to edit: its `package` folder, and the `env` in which commands run it."""
+    shutil.copytree(ROOT / "workflow", tmp_path / "clone/workflow")
+    for name in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / name, tmp_path / "clone")
+    workflow = tmp_path / "clone/workflow"
+    return SimpleNamespace(package=workflow / "radloom", env={"PYTHONPATH": str(workflow)})
 
 
 @pytest.fixture(autouse=True)

@@ -36,9 +36,7 @@ def test_altered_copies_are_found_and_others_are_not():
 
 def pictures(source):
     cohort = discover(source, SETTINGS, labelled=True)
-    return cohort.samples, find_copies(
-        [thumbnail((cohort.root / s.image).read_bytes()) for s in cohort.samples]
-    )
+    return cohort.cases, find_copies([thumbnail((cohort.root / s.image).read_bytes()) for s in cohort.cases])
 
 
 def test_brain_253_holds_about_210_pictures(shared):
@@ -48,7 +46,9 @@ def test_brain_253_holds_about_210_pictures(shared):
 @pytest.mark.parametrize("name", ["lgg-flair", "mias"])
 def test_no_two_patients_are_joined(name, shared, request):
     samples, heads = pictures(request.getfixturevalue("mias") if name == "mias" else shared / "data" / name)
-    assert all(sample.patient == samples[head].patient for sample, head in zip(samples, heads, strict=True))
+    assert all(
+        sample.ties.patient == samples[head].ties.patient for sample, head in zip(samples, heads, strict=True)
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))

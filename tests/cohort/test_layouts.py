@@ -4,6 +4,7 @@ import pytest
 
 from radloom import RadloomError
 from radloom.cohort.discover import discover
+from radloom.notes import Note
 from radloom.settings import load
 from support import dicom
 from support.cohorts import texture
@@ -22,7 +23,7 @@ def cohort(tmp_path):
 
 
 def column(found, name):
-    return [getattr(sample, name) for sample in found.samples]
+    return [getattr(case.ties if name == "patient" else case, name) for case in found.cases]
 
 
 BASIC = ("no/a.png", "no/a.jpg", "yes/b.PNG", "yes/c.nii.gz")
@@ -31,7 +32,8 @@ BASIC = ("no/a.png", "no/a.jpg", "yes/b.PNG", "yes/c.nii.gz")
 def test_clutter_is_passed_over(cohort):
     clutter = (".DS_Store", "no/._a.png", "yes/Thumbs.db", "__MACOSX/no/a.png", "README", "DICOMDIR")
     found = cohort(*BASIC, *clutter, "results/.radloom/plan.json", "results/preprocessed/x.npy")
-    assert column(found, "image_id") == sorted(BASIC) and "The positive class is 'yes'." in found.notes
+    assert column(found, "image_id") == sorted(BASIC)
+    assert Note("classes", "The positive class is 'yes'.") in found.notes
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_clutter_is_passed_over(cohort):
 )
 def test_the_users_split(cohort, parts, split):
     found = cohort(*(f"{part}/{name}" for part in parts for name in BASIC))
-    assert {s.split for s in found.samples if s.image.startswith("val")} == {split}
+    assert {s.split for s in found.cases if s.image.startswith("val")} == {split}
     assert found.classes == ["no", "yes"]
 
 
@@ -86,7 +88,7 @@ def test_mini_mias_as_downloaded(mias):
     everything = discover(mias, load({}), labelled=True)
     assert Counter(column(everything, "label")) == {"normal": 207, "benign": 63, "malignant": 52}
     kept = discover(mias, load({"classes": ["normal", "malignant"]}), labelled=True)
-    assert (len(kept.samples), len(set(column(kept, "patient")))) == (259, 160)
+    assert (len(kept.cases), len(set(column(kept, "patient")))) == (259, 160)
 
 
 def test_dicom_patients_are_grouped_and_never_named(tmp_path):

@@ -52,7 +52,7 @@ def folder(tmp_path):
 
 
 def read(path, **settings):
-    return [[s.image, s.label, s.patient] for s in discover(path, load(settings), labelled=True).samples]
+    return [[s.image, s.label, s.ties.patient] for s in discover(path, load(settings), labelled=True).cases]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -115,7 +115,7 @@ def test_feature_tables(kind, tmp_path):
     writers = {"points": frame.to_csv, "xlsx": frame.to_excel, "parquet": frame.set_index("id").to_parquet}
     writers.get(kind, str)(path)
     cohort, features = read_table(path, load({}), labelled=True)
-    assert [s.image_id for s in cohort.samples] == list("abcd") and cohort.classes == ["no", "yes"]
+    assert [s.image_id for s in cohort.cases] == list("abcd") and cohort.classes == ["no", "yes"]
     np.testing.assert_equal(features, {"x": [1.5, np.nan, 0.25, 7], "y": [2, -300, 4, 5]})
 
 
@@ -123,7 +123,7 @@ def test_bookkeeping_columns_are_never_features(tmp_path):
     lines = [f"{n % 2},{n},{n},train,{n},{n / 3}" for n in range(10)]
     (tmp_path / "t.csv").write_text("\n".join(["label,Patient ID,site,split,group,x", *lines]))
     cohort, features = read_table(tmp_path / "t.csv", load({}), labelled=True)
-    assert list(features) == ["x"] and [s.image_id for s in cohort.samples[:2]] == ["01", "02"]
+    assert list(features) == ["x"] and [s.image_id for s in cohort.cases[:2]] == ["01", "02"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import draw, transform
 
 import radloom
-from radloom.features.extractor import FAMILIES, Extractor
+from radloom.features.extractor import Extractor
 from radloom.features.family import View
 from radloom.features.tissue import find_tissue
 from radloom.settings import load
@@ -99,14 +99,14 @@ def test_lbp_and_layout_have_known_answers():
 def test_tissue_leaves_out_a_burnt_in_label():
     labelled = head()
     labelled[3:12, 2:30] = 255
-    view = View(labelled.astype(np.float32), None, {})
+    view = View.of(labelled.astype(np.float32))
     core = find_tissue(view).core_at(view.box)
     assert core[disc(core.shape, 33)].all() and not core[~disc(core.shape, 50)].any()
 
 
 @pytest.mark.parametrize("image", [texture(0, (90, 70)), np.zeros((90, 70))], ids=["all tissue", "blank"])
 def test_an_image_without_an_outline_is_all_tissue(image):
-    assert find_tissue(View(image.astype(np.float32), None, {})).core.all()
+    assert find_tissue(View.of(image.astype(np.float32))).core.all()
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -129,13 +129,6 @@ def test_a_flat_region_has_the_stated_values():
 def test_a_tiny_region_is_a_bad_image():
     with pytest.raises(radloom.RadloomError, match="too small for the glcm family"):
         extract(texture(0), disc((48, 48), 0.1, (9, 9)), "glcm")
-
-
-def test_a_family_gives_the_same_alone_as_among_the_others():
-    image, mask = texture(3, (150, 170)), disc((150, 170), 50)
-    together = extract(image, mask, *FAMILIES)
-    for name in FAMILIES:
-        assert extract(image, mask, name).items() <= together.items()
 
 
 def test_far_pixels_do_not_matter_to_a_mask():

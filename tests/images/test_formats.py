@@ -272,4 +272,4 @@ def test_nifti_slices_run_upwards_with_the_patients_right_on_the_left():
     voxels = np.zeros((6, 5, 4), np.uint8)
     voxels[5, 4, 3] = 9  # right, anterior, superior
     picture = decode(nibabel.Nifti1Image(voxels, np.diag([2.0, 3, 5, 1])).to_bytes())
-    assert picture.pixels[3, 0, 0] == 9 and picture.spacing == (3, 2)
+    assert picture.values[3, 0, 0] == 9 and picture.spacing == (3, 2)

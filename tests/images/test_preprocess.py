@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import nibabel
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import radloom
 from radloom.images.preprocess import preprocess
@@ -16,7 +19,10 @@ IMAGE, MASK = texture(0, (40, 60)), disc((40, 60), 12, (18, 20))
 
 def work(image, mask=None, **settings):
     picture = from_array(image) if isinstance(image, np.ndarray) else decode(image.read_bytes())
-    return preprocess(picture, [] if mask is None else [from_array(mask)], PreprocessSettings(**settings))
+    done = preprocess(picture, [] if mask is None else [from_array(mask)], PreprocessSettings(**settings))
+    return SimpleNamespace(
+        image=done.image.values[0], mask=None if mask is None else done.mask[0], facts=done.facts
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -51,12 +57,12 @@ def test_a_flip_takes_the_mask_along():
     left = IMAGE + np.uint8(60) * MASK
     kept, turned = work(left, MASK, flip=True), work(left[:, ::-1], MASK[:, ::-1], flip=True)
     assert (kept.image == turned.image).all() and (kept.mask == turned.mask).all()
-    assert (kept.facts["flipped"], turned.facts["flipped"]) == (False, True)
+    assert (kept.facts.flipped, turned.facts.flipped) == (False, True)
 
 
 def test_the_flip_turns_mammograms_one_way(mias):
     films = sorted(mias.glob("*.pgm"))
-    flipped = np.array([work(path, size=64, flip=True).facts["flipped"] for path in films])
+    flipped = np.array([work(path, size=64, flip=True).facts.flipped for path in films])
     assert np.sum(flipped == (np.arange(1, 323) % 2 == 1)) == 320
 
 
@@ -84,7 +90,7 @@ def test_a_volume_is_averaged_or_sliced():
             "preprocess": {"intensity": "nominal", "slices": slices},
             "features": {"families": ["hist", "fft"]},
         }
-        return radloom.extract(image, mask, settings)["hist_mean"]
+        return radloom.extract(image, mask, settings)["fft_dc"]  # the last slice is too small for this family
 
     each = {at: mean(volume[at], masks[at]) for at in (1, 2)}
     assert mean(volume, masks) == pytest.approx((each[1] + each[2]) / 2)
@@ -121,3 +127,32 @@ def test_a_nifti_mask_must_lie_on_its_image(tmp_path):
     nibabel.save(nibabel.Nifti1Image(MASK.astype(np.uint8), moved), tmp_path / "mask.nii.gz")
     with pytest.raises(radloom.RadloomError, match="another NIfTI geometry"):
         radloom.extract(tmp_path / "image.nii.gz", tmp_path / "mask.nii.gz")
+
+
+@pytest.mark.parametrize("form", ["dicom", "nifti", "coronal nifti"])
+def test_the_affine_follows_a_point_through_reading_resizing_and_flipping(form, tmp_path):
+    """The bright spot is at row 10 and column 45, so the image is flipped."""
+    spot = np.uint8(250) * disc((40, 60), 3, (10, 45))
+    if form == "dicom":
+        place = {"ImagePositionPatient": [5, -7, 30], "ImageOrientationPatient": [1, 0, 0, 0, 1, 0]}
+        path = dicom.write(tmp_path / "x", dicom.dataset(spot, PixelSpacing=[2, 0.5], Modality="CT", **place))
+        expected = [-(5 + 45 * 0.5), -(-7 + 10 * 2), 30]
+    else:
+        affine = nibabel.affines.from_matvec(np.diag([-0.5, -2, -2]), [3, 4, 5])
+        voxels = spot.T[:, None] if form == "coronal nifti" else spot.T[..., None]
+        nibabel.save(nibabel.Nifti1Image(voxels, affine), path := tmp_path / "x.nii")
+        expected = nibabel.affines.apply_affine(
+            affine, [45, 0, 10] if form == "coronal nifti" else [45, 10, 0]
+        )
+    source = decode(path.read_bytes())
+    done = preprocess(source, [], PreprocessSettings(size=120, flip=True))
+    centre = ndimage.center_of_mass(done.image.values)
+    assert done.facts.flipped and source.unit == ("HU" if form == "dicom" else "")
+    assert nibabel.affines.apply_affine(done.image.affine, centre) == pytest.approx(expected, abs=0.05)
+    assert done.image.spacing == pytest.approx((2 / 3, 2 / 3))
+
+
+def test_the_methods_say_what_became_of_colour_and_of_slices():
+    said = PreprocessSettings(channel="green").method(masked=False, colour=True, volumes=True)
+    assert "channel `green`" in said and "averaged over the slices" in said
+    assert "Colour" not in PreprocessSettings().method(masked=False, colour=False, volumes=False)

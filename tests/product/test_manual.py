@@ -34,14 +34,11 @@ def test_the_examples_run(page, finished):
     run_examples(page, finished)  # fails on a non-zero exit or a traceback
 
 
-def test_a_new_family_is_one_file(finished, tmp_path):
-    shutil.copytree(ROOT / "workflow", tmp_path / "clone/workflow")
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, tmp_path / "clone")
-    ((_, code),) = EXAMPLE.findall((ROOT / "docs/architecture.md").read_text())
-    (tmp_path / "clone/workflow/radloom/features/families/spread.py").write_text(code)
-    radloom("features", finished / "images", env={"PYTHONPATH": str(tmp_path / "clone/workflow")})
-    assert "spread_iqr" in {row["column"] for row in rows(tmp_path / "results/features_dictionary.csv")}
+def test_a_new_family_is_one_file(finished, clone):
+    run_examples(ROOT / "docs/extending.md", finished, only=1)
+    shutil.copy(finished / "spread.py", clone.package / "features/families")
+    radloom("features", "images", "--out", "built in", cwd=finished, env=clone.env)
+    assert "spread_iqr" in {row["column"] for row in rows(finished / "built in/features_dictionary.csv")}
 
 
 def test_generated_files_are_current():

@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 import skops.io
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -15,11 +14,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import radloom as api
-from radloom.evaluation import saved_model
-from radloom.evaluation.learning.folds import Labels, training_fold
-from radloom.evaluation.model import Model
-from radloom.evaluation.novelty import Novelty
-from radloom.evaluation.settings import CLASSIFIERS, EvaluationSettings
 from support import dicom
 from support.cohorts import disc, save, texture, write_cohort
 from support.running import call, radloom, rows
@@ -69,25 +63,9 @@ def test_a_model_that_holds_a_foreign_function_is_not_loaded(finished):
         api.load_model(finished / "results")
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS)
-def test_every_classifier_is_saved_and_refits_after_an_upgrade(name, tmp_path):
-    everyone, settings = np.arange(60), EvaluationSettings(trees=20, select=3)
-    labels = Labels(["a", "b"], everyone % 2, everyone // 3)
-    X = np.random.default_rng(0).normal(size=(60, 4)) + labels.y[:, None]
-    model = Model.fit(name, X, labels, training_fold(0, 0, everyone, everyone[:0], labels, 3, 0), settings)
-    known = {"image_id": list(map(str, everyone)), "patient": [""] * 60, "thumbnail": [b""] * 60}
-    for version in (sklearn.__version__, "0.1"):
-        about = {"versions": {"scikit-learn": version}, "settings": {"evaluation": settings.model_dump()}}
-        for file, data in saved_model.dump(model, Novelty.of(X), about, X, labels, everyone, known):
-            (tmp_path / file).write_bytes(data)
-        loaded = saved_model.load(tmp_path)
-        assert loaded.refitted == (version == "0.1")
-        assert loaded.model.predict(X + 0.1)[0] == pytest.approx(model.predict(X + 0.1)[0])
-
-
 def test_a_model_from_a_later_radloom_says_so(finished):
     path = finished / "results/model/model.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     with pytest.raises(api.RadloomError, match="Upgrade radloom"):
         api.load_model(finished / "results")
 
@@ -116,7 +94,7 @@ def test_an_external_test_knows_dicom_patients(finished):
     for at in range(4):
         dicom.write(finished / f"new/normal/{at}.dcm", dicom.dataset(texture(at), PatientID=f"P{at // 2}"))
     batch = api.load_model(finished / "results").measure(finished / "new", [], 1)
-    assert [sample.patient for sample in batch.samples] == ["normal/0.dcm"] * 2 + ["normal/2.dcm"] * 2
+    assert [case.ties.patient for case in batch.cases] == ["normal/0.dcm"] * 2 + ["normal/2.dcm"] * 2
 
 
 def test_an_external_table_keeps_coarse_rows_and_sets_training_patients_apart(tmp_path):

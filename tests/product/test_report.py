@@ -2,6 +2,8 @@
 
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -57,3 +59,14 @@ def test_thumbnails_can_be_left_out(finished):
     assert not {"preprocessing", "wavelets", "responses_1"} & {
         path.stem for path in (finished / "results/figures").iterdir()
     }
+
+
+def test_the_title_is_the_sheets_whole_name_and_a_missing_mean_is_a_dash(tmp_path):
+    y = np.arange(36) % 3
+    x = np.where(y == 2, np.nan, np.random.default_rng(0).normal(size=36) + 9 * y)
+    pd.DataFrame({"label": np.array(list("abc"))[y], "x": x, "z": np.sin(np.arange(36))}).to_csv(
+        "mysamples.csv"
+    )
+    radloom("evaluate", "mysamples.csv", "--set", "evaluation={classifiers: [naive_bayes], repeats: 1}")
+    html = (tmp_path / "results/report.html").read_text()
+    assert "<h1>mysamples.csv</h1>" in html and "<td>–</td>" in html and "<td>nan</td>" not in html

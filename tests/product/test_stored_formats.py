@@ -1,33 +1,89 @@
-"""Files of each released format keep opening. format_1/ holds a tiny synthetic study; never rewrite it."""
+"""Files of each released format keep opening. format_1/ holds tiny synthetic studies; never rewrite them."""
 
+import tarfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
-import radloom
+import radloom as api
+from radloom import probes
+from radloom.cache import arrays
+from radloom.cache.feature_files import read_features
 from radloom.cohort.table import read_table
+from radloom.features.registry import default_families
 from radloom.settings import load
-from radloom.store import artifacts
-from radloom.store.feature_files import read_features, read_origin
 from support.cohorts import disc, texture
+from support.running import radloom, rows
 
 STORED = Path(__file__).with_name("format_1")
 MASK = disc((16, 16), 6)
 
 
+@pytest.fixture
+def released(tmp_path):
+    """A whole study by 0.1.0: `images`, `study.yaml`, `results`, and its `scores.csv` for `new`."""
+    with tarfile.open(STORED / "study.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
 def test_the_per_image_files_and_the_table():
     (described,), (measured,) = STORED.glob("preprocessed/*/*.json"), STORED.glob("features/*/*.parquet")
-    about = artifacts.read_description(STORED, described.stem)
-    image, mask = artifacts.read_array(STORED, described.stem, about)
-    values, _ = read_features(measured)
-    assert (mask == MASK).all() and values[0] == pytest.approx(image[mask].mean())
-    assert read_origin(measured)["source_sha256"] == about["source_sha256"]
+    about = arrays.read_description(STORED, described.stem)
+    image, mask = arrays.read(STORED, described.stem, about)
+    file = read_features(measured)
+    assert (mask == MASK).all() and file.values[0] == pytest.approx(image.values[mask].mean())
+    assert file.origin["source_sha256"] == about.source_sha256
 
     cohort, features = read_table(STORED / "features.parquet", load({}), labelled=True)
-    assert len(cohort.samples) == 8 and [column[0] for column in features.values()] == values.tolist()
+    assert len(cohort.cases) == 8 and [column[0] for column in features.values()] == file.values.tolist()
 
 
-@pytest.mark.filterwarnings("ignore:The (feature code|model was saved)")
-def test_the_model():
-    scores = radloom.load_model(STORED).predict([(texture(9, (16, 16), lesion), MASK) for lesion in (0, 70)])
+@pytest.mark.filterwarnings("error", "ignore:The model was saved by another scikit-learn")
+def test_the_model_scores_pictures_silently_and_refuses_volumes_whose_features_have_changed():
+    model = api.load_model(STORED)
+    scores = model.predict([(texture(9, (16, 16), lesion), MASK) for lesion in (0, 70)])
     assert list(scores["probability_tumour"]) == pytest.approx([0.071, 0.478], abs=0.02)
+    with pytest.raises(api.RadloomError, match=r"For a volume in pixels.*Run the study again"):
+        model.predict([(np.stack([texture(9, (16, 16))] * 2), np.stack([MASK] * 2))])
+
+
+def test_a_whole_results_folder_verifies_explains_predicts_and_reruns(released):
+    assert "match their recorded hashes" in radloom("verify", "results")
+    assert "ensemble" in radloom("explain", "results", "normal/00.png")
+    assert "Deleted 0 files" in radloom("clean", "results")
+    assert "changed" not in radloom("predict", "results", "new", "--out", "now.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv("scores.csv"), atol=1e-4)
+
+    before = pd.read_csv("results/metrics/summary.csv", index_col="classifier")["auc"]
+    assert "The earlier study is now in" in radloom("run", "images", "--config", "study.yaml")
+    after = pd.read_csv("results/metrics/summary.csv", index_col="classifier")["auc"]
+    assert after["ensemble"] == pytest.approx(before["ensemble"])
+    (earlier,) = (released / "results/history").iterdir()
+    assert len(api.load_model(earlier).predict("new")) == 6
+    radloom("verify", "results")
+    radloom("clean", "results")
+    assert len(list(released.glob("results/features/*/*"))) == len(rows("results/samples.csv"))
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_every_feature_of_a_plain_picture_still_means_what_it_did(masked):
+    settings = load({"preprocess": {"flip": True, "intensity": "nominal"}})
+    references = probes.of_format_1("picture in pixels", settings, masked, default_families(masked))
+    assert len(references) == 3 and all(len(each.columns) > 350 and not each.changed() for each in references)
+
+
+@pytest.mark.parametrize("stored", ["released", "finished"])
+def test_a_model_knows_whether_its_features_have_changed(stored, clone, request):
+    folder = request.getfixturevalue(stored)
+    predict = ("predict", folder / "results", folder / "images", "--out", "out.csv")
+    for name, old, new in (("hist", "First-order", "Plain"), ("lbp", "STEP = 0.005", "STEP = 0.05")):
+        path = clone.package / f"features/families/{name}.py"
+        path.write_text(path.read_text().replace(old, new))
+    assert "Scored" in radloom(*predict, env=clone.env).splitlines()[0]
+
+    path = clone.package / "images/intensity.py"
+    path.write_text(path.read_text().replace("TAIL = 0.001", "TAIL = 0.02"))
+    assert "Run the study again with this radloom" in radloom(*predict, env=clone.env, fails=True)

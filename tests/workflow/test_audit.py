@@ -92,7 +92,7 @@ def test_a_failed_run_claims_no_name(finished):
 def test_files_emptied_by_a_power_cut_are_made_again(finished):
     results = finished / "results"
     before = outputs(results)
-    for pattern in ("fits/*", "examples/*", "receipts/*", "shards/*.npz"):
+    for pattern in ("fits/*", "examples/*", "receipts/*", "shards/*", "stamps/*", "*.json"):
         for path in (results / ".radloom").glob(pattern):
             path.write_bytes(b"")
     assert "did not finish" in radloom("verify", results, fails=True)

@@ -4,13 +4,15 @@ import sys
 import pytest
 
 from support import slurm
-from support.running import BIN, call, need, outputs
+from support.plugins import write_plugin
+from support.running import BIN, call, need, outputs, quick
 
 
 def test_a_study_on_slurm_equals_a_local_one(finished, tmp_path):
     need("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare")
     if os.geteuid() and not os.environ.get("CI"):
         pytest.skip("starting Slurm needs root")
+    plugin = ("--set", f"features.plugins=[{write_plugin(finished).name}]")
     (state := tmp_path / "s").mkdir()
     sandbox = ["unshare", "--net", "--mount", sys.executable, "-P", slurm.__file__, state]
     study = [
@@ -32,7 +34,9 @@ def test_a_study_on_slurm_equals_a_local_one(finished, tmp_path):
         "--slurm-init-seconds-before-status-checks",
         "1",
     ]
-    call(*sandbox, *study, "--", *executor, "--seconds-between-status-checks", "1", cwd=finished)
+    call(*sandbox, *study, *plugin, "--", *executor, "--seconds-between-status-checks", "1", cwd=finished)
+    quick("run", finished, *plugin)
     assert outputs(finished / "on a cluster") == outputs(finished / "results")
+    assert b"spread_iqr" in outputs(finished / "results")["features_dictionary.csv"]
     # preprocess, extract, two evaluations, summarise, model and report; merge, split and record stay local
     assert (state / "jobs.txt").read_text().count("JobState=COMPLETED") == 7

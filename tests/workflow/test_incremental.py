@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from radloom.locations import PACKAGE
 from support.cohorts import save, texture
-from support.running import ROOT, Watch, outputs, quick, rows, summary
+from support.running import Watch, outputs, quick, rows, summary
 
 SPY = """
 import sys
@@ -33,17 +32,39 @@ def test_touching_and_moving_cost_nothing(finished):
     assert "no job ran" in quick("features", moved) and (moved / "results/report.html").exists()
 
 
-def test_dates_mean_nothing_and_a_lost_file_reruns_only_its_step(finished):
+def worked(results):
+    """The steps of the last run that did more than put their files back."""
+    return {path.name.partition(".")[0] for path in results.glob(".radloom/progress/*")}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_dates_mean_nothing(finished, seed):
+    results, random = finished / "results", np.random.default_rng(seed)
+    before = outputs(results), (results / "provenance.json").read_bytes()
+    for path in results.rglob("*"):
+        os.utime(path, (1e9, random.uniform(1e9, time.time())))
+    quick("run", finished)
+    assert not worked(results) and (outputs(results), (results / "provenance.json").read_bytes()) == before
+
+    for path in results.rglob("*"):
+        os.utime(path, (1e9, time.time() + 1e6))
+    quick("run", finished, "--set", "evaluation.folds=3")
+    assert {row["fold"] for row in rows(results / "predictions.csv")} == {"1", "2", "3"}
+
+
+def test_a_lost_file_reruns_only_its_step(finished):
     results = finished / "results"
-    for age, path in enumerate(sorted(results.rglob("*"), key=lambda path: path.stat().st_mtime)):
-        os.utime(path, (1e9 - age, 1e9 - age))
-    assert "no job ran" in quick("run", finished)
+    before = outputs(results)
     (results / rows(results / "samples.csv")[4]["features"]).unlink()
     (results / "figures/roc.svg").unlink()
-    assert "Would run: extract, merge, report, record." in quick("run", finished, "--dry-run")
+    assert "Would run: extract, merge, report." in quick("run", finished, "--dry-run")
     quick("run", finished)
-    ran = {path.name.partition(".")[0] for path in results.glob("logs/jobs/*") if path.stat().st_mtime > 1e9}
-    assert ran == {"extract", "merge", "report", "record"}
+    assert worked(results) == {"extract"} and outputs(results) == before
+
+    (results / "folds.csv").unlink()
+    shutil.rmtree(next(results.glob(".radloom/spares/split.*")))
+    quick("run", finished)
+    assert worked(results) == {"split"} and outputs(results) == before
 
 
 def test_only_new_bytes_are_computed(finished):
@@ -115,21 +136,18 @@ def test_a_classifier_added_reads_no_image_and_refits_no_other(finished, tmp_pat
         env={"PYTHONPATH": str(tmp_path)},
     )
     assert watch.computed() == (0, 0, 1) and not log.exists()
+    assert worked(finished / "results") == {"archive", "evaluate", "summarise", "model", "report", "record"}
     assert ("knn", "all") in summary(finished / "results")
 
 
-def test_changed_code_or_libraries_rebuild_what_they_compute(finished, tmp_path):
-    watch, clone = Watch(finished / "results"), tmp_path / "clone"
-    shutil.copytree(ROOT / "workflow", clone / "workflow")
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, clone)
-    env = {"PYTHONPATH": str(clone / "workflow")}
-    family = clone / PACKAGE.relative_to(ROOT) / "features/families/hist.py"
+def test_changed_code_or_libraries_rebuild_what_they_compute(finished, clone):
+    watch, env = Watch(finished / "results"), clone.env
+    family = clone.package / "features/families/hist.py"
     family.write_text(family.read_text().replace("view.values, 256", "view.values / 2, 256"))
     quick("features", finished, env=env)
     assert watch.computed() == (0, 20, 0)
 
-    (release := clone / "workflow/pillow-99.dist-info").mkdir()
+    (release := clone.package.parent / "pillow-99.dist-info").mkdir()
     (release / "METADATA").write_text("Name: pillow\nVersion: 99\n")
     quick("features", finished, env=env)
     assert watch.computed() == (20, 20, 0)

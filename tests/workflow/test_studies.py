@@ -9,13 +9,15 @@ import pytest
 
 import radloom as api
 from support.cohorts import disc, save, texture, write_cohort
-from support.running import BIN, QUICK, ROOT, call, radloom, rows, summary
+from support.running import BIN, QUICK, call, radloom, rows, summary
 
 DESIGN = "preprocess extract merge split evaluate summarise model report"
 
 
 def test_the_rule_graph_shows_the_design(tmp_path):
-    graph = call(BIN / "snakemake", "--rulegraph", "--config", f"output={tmp_path}/out", cwd=ROOT)
+    graph = call(
+        BIN / "snakemake", "--rulegraph", "--config", f"output={tmp_path}/out", "--snakefile", api.SNAKEFILE
+    )
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
     edges = {(names[one], names[other]) for one, other in re.findall(r"(\d+) -> (\d+)", graph)}
     assert set(zip(DESIGN.split(), DESIGN.split()[1:], strict=False)) <= edges
@@ -27,7 +29,7 @@ def test_plain_snakemake_gives_the_numbers_of_the_python_api(tmp_path):
         save(tmp_path / f"in put/{name}.png", texture(at, (70, 90)))
         save(tmp_path / f"in put/{name}_mask.png", disc((70, 90), 15 + at))
     config = (f"input={tmp_path}/in put", f"output={tmp_path}/out {{put}}", "mode=features")
-    call(BIN / "snakemake", "--cores", "all", "--config", *config, cwd=ROOT)
+    call(BIN / "snakemake", "--cores", "all", "--config", *config, "--snakefile", api.SNAKEFILE)
     table = pd.read_parquet(tmp_path / "out {put}/features.parquet")
     assert list(table["image_id"]) == sorted(f"{name}.png" for name in names)
     for name, (_, found) in zip(table["image_id"], table.iloc[:, 3:].iterrows(), strict=True):

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from radloom.api.extraction import extract
     from radloom.api.prediction import load_model
+    from radloom.api.running import run
     from radloom.api.transformer import FeatureExtractor
     from radloom.errors import RadloomError
+    from radloom.locations import SNAKEFILE
 
-__all__ = ["FeatureExtractor", "RadloomError", "extract", "load_model"]
+__all__ = ["SNAKEFILE", "FeatureExtractor", "RadloomError", "extract", "load_model", "run"]
 
 # Each loads on first use, so that `import radloom` costs nothing.
 _HOMES = {
@@ -17,6 +19,8 @@ _HOMES = {
     "FeatureExtractor": "api.transformer",
     "load_model": "api.prediction",
     "RadloomError": "errors",
+    "run": "api.running",
+    "SNAKEFILE": "locations",
 }
 
 

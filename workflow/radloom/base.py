@@ -3,10 +3,10 @@
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 Array: TypeAlias = NDArray[Any]
-Record: TypeAlias = dict[str, Any]
+Json: TypeAlias = dict[str, JsonValue]  # settings as a file records them
 
 
 class Section(BaseModel):

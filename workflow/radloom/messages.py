@@ -4,7 +4,6 @@ import errno
 import sys
 
 NOTE = "radloom: "
-STARTED = "radloom is starting its jobs"
 ERROR = "radloom error: "
 
 

@@ -1,22 +1,34 @@
 """All settings, and how they are layered: defaults, preset, the user's file, then `--set`."""
 
 import difflib
+import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, create_model
 
-from radloom.base import Record, Section
+from radloom.base import Section
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
-from radloom.evaluation.settings import EvaluationSettings
-from radloom.features.extractor import FeatureSettings
+from radloom.features.family import Family
+from radloom.features.registry import FeatureSettings, settings_for
 from radloom.images.settings import PreprocessSettings
+from radloom.learning.settings import EvaluationSettings
 from radloom.locations import PRESETS
-from radloom.report.settings import ReportSettings
+from radloom.plugins import load_plugins
+
+Layer: TypeAlias = Mapping[str, object]  # settings as someone gave them, not yet checked
+
+
+class ReportSettings(Section):
+    thumbnails: bool = Field(True, description="Show images. Turn off if text burnt into them is private")
+    figures: list[Literal["wavelets", "filter_bank", "responses"]] = Field(
+        [], description="Extra figures: `wavelets`, `filter_bank`, `responses`"
+    )
 
 
 class Settings(CohortSettings):
@@ -33,11 +45,31 @@ class Settings(CohortSettings):
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
 
-    def sources(self) -> dict[str, str]:
-        """The paths that the user gave as input, by setting."""
-        built_in = self.input == "demo" and self.mode != "evaluate"
-        given = {"input": None if built_in else self.input, "labels": self.labels}
-        return {name: path for name, path in given.items() if path}
+    @property
+    def is_demo(self) -> bool:
+        return self.input == "demo" and self.mode != "evaluate"
+
+    def sources(self) -> list[str]:
+        """The paths that the user gave as input."""
+        return [path for path in (None if self.is_demo else self.input, self.labels) if path]
+
+    def with_absolute_paths(self) -> "Settings":
+        """For a process that starts in another folder."""
+        plugins = list(map(os.path.abspath, self.features.plugins))
+        paths = {
+            "input": self.input if self.is_demo else os.path.abspath(self.input),
+            "labels": self.labels and os.path.abspath(self.labels),
+            "output": os.path.abspath(self.output),
+            "features": self.features.model_copy(update={"plugins": plugins}),
+        }
+        return self.model_copy(update=paths)
+
+
+@cache
+def settings_model(*plugins: tuple[str, Family[Any]]) -> type[Settings]:
+    """`Settings`, with a section for each family's options."""
+    features = settings_for(dict(plugins))
+    return create_model("Settings", __base__=Settings, features=(features, Field(default_factory=features)))
 
 
 class _Loader(yaml.SafeLoader):
@@ -57,21 +89,34 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(~|null|)$
 _Loader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"^(0|-?[1-9]\d*)$"), list("-0123456789"))
 
 
-def load(*layers: Mapping[str, Any]) -> Settings:
+def load(*layers: Layer) -> Settings:
     """Check the layers, later ones winning, on top of the preset that they name."""
     given = _merge(Settings, layers)
+    features = given.get("features")
+    paths = features.get("plugins") if isinstance(features, Mapping) else None
+    plugins = load_plugins(map(str, paths)) if isinstance(paths, list) else {}
+    model = settings_model(*plugins.items())
     if preset := given.get("preset"):
         presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}
         if str(preset) not in presets:
             raise RadloomError(f"There is no preset {preset!r}. Choose from {', '.join(presets)}.")
-        given = _merge(Settings, [read_file(presets[preset]), given])
+        layers = (read_file(presets[preset]), *layers)
     try:
-        return Settings.model_validate(given)
+        return model.model_validate(_merge(model, layers))
     except ValidationError as error:
-        raise RadloomError(_explain(error)) from None
+        raise RadloomError(_explain(error, model)) from None
 
 
-def read_file(path: Path) -> Record:
+def without_strangers(config: Layer) -> Layer:
+    """Leave out the keys of a workflow that imports this one. What looks like a slip stays, to be refused."""
+    return {
+        key: value
+        for key, value in config.items()
+        if difflib.get_close_matches(key, Settings.model_fields, cutoff=0.8)
+    }
+
+
+def read_file(path: Path) -> Layer:
     try:
         content = yaml.load(path.read_bytes(), _Loader) or {}
     except OSError as error:
@@ -83,7 +128,7 @@ def read_file(path: Path) -> Record:
     return content
 
 
-def read_assignment(text: str) -> Record:
+def read_assignment(text: str) -> Layer:
     """`a.b=1` as `{"a": {"b": 1}}`."""
     key, equals, value = text.partition("=")
     if not equals:
@@ -102,9 +147,9 @@ def section_of(parent: type[Section], key: str) -> type[Section] | None:
     return annotation if isinstance(annotation, type) and issubclass(annotation, Section) else None
 
 
-def _merge(model: type[Section], layers: Iterable[Mapping[str, Any]]) -> Record:
+def _merge(model: type[Section], layers: Iterable[Layer]) -> dict[str, Any]:
     """Sections merge key by key. Lists and free mappings, such as `classes`, replace."""
-    merged: Record = {}
+    merged: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.items():
             section = section_of(model, key)
@@ -124,8 +169,8 @@ def _keys(annotation: Any, prefix: str = "") -> list[str]:
     ]
 
 
-def _explain(error: ValidationError) -> str:
-    known = _keys(Settings)
+def _explain(error: ValidationError, model: type[Settings]) -> str:
+    known = _keys(model)
     lines: dict[str, str] = {}
     for problem in error.errors():
         parts = [str(part) for part in problem["loc"]]

@@ -3,11 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from types import SimpleNamespace
+from typing import TypeAlias
 
-from radloom.base import Record
+Cell: TypeAlias = str | float | None
+Row: TypeAlias = dict[str, Cell]  # by heading
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -35,12 +37,13 @@ def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode()
 
 
-def records_to_csv(records: Sequence[Record], header: Sequence[str] = ()) -> bytes:
-    names = list(dict.fromkeys([*header, *(name for record in records for name in record)]))
-    return to_csv(names, (map(record.get, names) for record in records))
+def rows_to_csv(rows: Sequence[Mapping[str, Cell]]) -> bytes:
+    """With a column for every heading that any row has."""
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    return to_csv(header, (map(row.get, header) for row in rows))
 
 
-def from_csv(data: bytes) -> Iterable[dict[str, str]]:
+def from_csv(data: bytes) -> Iterator[dict[str, str]]:
     """Read a file that `to_csv` wrote."""
     rows = ([unescape(cell) for cell in row] for row in csv.reader(io.StringIO(data.decode(), newline="")))
     header = next(rows)

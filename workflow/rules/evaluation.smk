@@ -1,54 +1,76 @@
+from radloom.learning.learners import LEARNERS
+
+FOLDS = {"folds": path("folds.csv"), "split_findings": path(".radloom/split.json")}
+OUTCOMES = path(".radloom/outcomes/{classifier}.npz")
+
+
+def members(wildcards):
+    """An ensemble averages what its members have already said."""
+    return expand(OUTCOMES, classifier=LEARNERS[wildcards.classifier].members)
+
+
 rule split:
     input:
-        table=ancient(session.needs("split", plan.receipt(plan.table_step))),
+        **TABLE,
+        archived=session.archived("folds"),
+        stamp=stamp("split"),
     output:
-        folds="folds.csv",
-        receipt=plan.receipt("split"),
+        **FOLDS,
     log:
-        "logs/jobs/split.log",
+        path("logs/jobs/split.log"),
     localrule: True
     conda:
-        "../../envs/radloom.yaml"
+        CONDA
     params:
-        step=STEP,
+        step=session.call("split"),
     shell:
-        "{params.step} split {threads} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"
 
 
 rule evaluate:
     input:
-        folds=ancient(session.needs("evaluate", plan.receipt("split"))),
+        **TABLE,
+        **FOLDS,
+        outcomes=members,
+        stamp=stamp("evaluate.{classifier}"),
     output:
-        receipt=f"{RECEIPTS}/evaluate.{{classifier}}.{{key}}.json",
+        outcomes=OUTCOMES,
     log:
-        "logs/jobs/evaluate.{classifier}.{key}.log",
+        path("logs/jobs/evaluate.{classifier}.log"),
     conda:
-        "../../envs/radloom.yaml"
-    threads: resources.classifier_threads(plan)
+        CONDA
+    threads: demands.classifier_threads
     resources:
-        mem_mb=resources.table_memory(plan),
-        runtime=resources.table_minutes(plan),
+        mem_mb=demands.table_memory,
+        runtime=demands.table_minutes,
     params:
-        step=STEP,
+        step=session.call("evaluate"),
     shell:
-        "{params.step} evaluate {threads} {wildcards.classifier} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"
 
 
 rule summarise:
     input:
-        fits=ancient(session.needs("summarise", plan.receipt("split"), *plan.fits())),
+        **TABLE,
+        **FOLDS,
+        outcomes=expand(OUTCOMES, classifier=plan.classifiers),
+        archived=session.archived("scores"),
+        stamp=stamp("summarise"),
     output:
-        summary="metrics/summary.csv",
-        predictions="predictions.csv",
-        receipt=plan.receipt("summarise"),
+        summary=path("metrics/summary.csv"),
+        verdict=path("metrics/verdict.txt"),
+        comparison=path("metrics/comparison.csv"),
+        differences=path("metrics/features.csv"),
+        predictions=path("predictions.csv"),
+        score_findings=path(".radloom/scores.json"),
     log:
-        "logs/jobs/summarise.log",
+        path("logs/jobs/summarise.log"),
     conda:
-        "../../envs/radloom.yaml"
+        CONDA
     resources:
-        mem_mb=resources.table_memory(plan),
-        runtime=resources.table_minutes(plan),
+        mem_mb=demands.table_memory,
+        runtime=demands.table_minutes,
     params:
-        step=STEP,
+        step=session.call("summarise"),
     shell:
-        "{params.step} summarise {threads} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"

@@ -1,52 +1,59 @@
 rule preprocess:
+    """One shard's images to preprocessed/. The output only marks that they are all there."""
+    input:
+        tasks=path(".radloom/shards/{shard}.json"),
     output:
-        receipt=plan.receipt("preprocess", "{shard}"),
+        arrays=path(".radloom/shards/{shard}.preprocessed"),
     log:
-        "logs/jobs/preprocess.{shard}.log",
+        path("logs/jobs/preprocess.{shard}.log"),
     conda:
-        "../../envs/radloom.yaml"
-    threads: resources.shard_threads(plan)
+        CONDA
+    threads: demands.shard_threads
     resources:
-        mem_mb=resources.shard_memory(plan),
-        runtime=resources.shard_minutes(plan),
+        mem_mb=demands.shard_memory,
+        runtime=demands.shard_minutes,
     params:
-        step=STEP,
+        step=session.call("preprocess"),
     shell:
-        "{params.step} preprocess {threads} {wildcards.shard} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"
 
 
 rule extract:
+    """One shard's arrays to features/, and to a table of them."""
     input:
-        arrays=ancient(plan.receipt("preprocess", "{shard}")),
+        tasks=path(".radloom/shards/{shard}.json"),
+        arrays=path(".radloom/shards/{shard}.preprocessed"),
     output:
-        table=shard_table("{shard}"),
+        table=path(".radloom/shards/{shard}.npz"),
     log:
-        "logs/jobs/extract.{shard}.log",
+        path("logs/jobs/extract.{shard}.log"),
     conda:
-        "../../envs/radloom.yaml"
-    threads: resources.shard_threads(plan)
+        CONDA
+    threads: demands.shard_threads
     resources:
-        mem_mb=resources.shard_memory(plan),
-        runtime=resources.shard_minutes(plan),
+        mem_mb=demands.shard_memory,
+        runtime=demands.shard_minutes,
     params:
-        step=STEP,
+        step=session.call("extract"),
     shell:
-        "{params.step} extract {threads} {wildcards.shard} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"
 
 
 rule merge:
     input:
-        shards=ancient([shard_table(shard) for shard in plan.shards]),
+        cohort=session.cohort(),
+        shards=[path(f".radloom/shards/{shard}.npz") for shard in plan.shards],
+        archived=session.archived("table"),
+        stamp=stamp("merge"),
     output:
-        samples="samples.csv",
-        table="features.parquet",
-        receipt=plan.receipt("merge"),
+        **TABLE,
+        dictionary=path("features_dictionary.csv"),
     log:
-        "logs/jobs/merge.log",
+        path("logs/jobs/merge.log"),
     localrule: True
     conda:
-        "../../envs/radloom.yaml"
+        CONDA
     params:
-        step=STEP,
+        step=session.call("merge"),
     shell:
-        "{params.step} merge {threads} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"

@@ -1,15 +1,17 @@
 rule record:
     input:
-        receipts=ancient(plan.receipts()[:-1]),
+        **TABLE,
+        split_findings=FOLDS["split_findings"] if "split" in plan.keys else [],
+        page=path("report.html") if "report" in plan.keys else [],
+        stamp=stamp("record"),
     output:
-        provenance="provenance.json",
-        receipt=plan.receipt("record"),
+        provenance=path("provenance.json"),
     log:
-        "logs/jobs/record.log",
+        path("logs/jobs/record.log"),
     localrule: True
     conda:
-        "../../envs/radloom.yaml"
+        CONDA
     params:
-        step=STEP,
+        step=session.call("record"),
     shell:
-        "{params.step} record {threads} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"

@@ -1,16 +1,19 @@
 rule ingest:
+    """The user's table may have any name, so it comes in by the plan, and the stamp holds its hash."""
+    input:
+        archived=session.archived("table"),
+        stamp=stamp("ingest"),
     output:
-        samples="samples.csv",
-        table="features.parquet",
-        receipt=plan.receipt("ingest"),
+        **TABLE,
+        dictionary=path("features_dictionary.csv"),
     log:
-        "logs/jobs/ingest.log",
+        path("logs/jobs/ingest.log"),
     conda:
-        "../../envs/radloom.yaml"
+        CONDA
     resources:
-        mem_mb=resources.table_memory(plan),
-        runtime=resources.table_minutes(plan),
+        mem_mb=demands.table_memory,
+        runtime=demands.table_minutes,
     params:
-        step=STEP,
+        step=session.call("ingest"),
     shell:
-        "{params.step} ingest {threads} > {log} 2>&1"
+        "{params.step} > {log:q} 2>&1"

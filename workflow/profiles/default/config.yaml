@@ -1,7 +1,7 @@
 scheduler: greedy
 rerun-incomplete: true
 show-failed-logs: true
-# Receipts are named after their inputs, code and settings, so Snakemake need not track those.
+# Stamps already follow each job's cohort, code and settings, so Snakemake need not track those.
 rerun-triggers: mtime
 drop-metadata: true
 # radloom holds a lock of its own, which ends with the process.

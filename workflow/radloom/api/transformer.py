@@ -1,15 +1,18 @@
 """Feature extraction as a scikit-learn step."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from radloom.api.extraction import image_and_masks, measure, prepare
+from radloom.api.extraction import configure, image_and_masks
 from radloom.base import Array
 from radloom.errors import RadloomError
+from radloom.measure import measure
+from radloom.parallel import one_thread
+from radloom.settings import Layer
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -19,12 +22,12 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     from the images, except whether they come with masks.
     """
 
-    def __init__(self, settings: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, settings: Layer | None = None) -> None:
         self.settings = settings
 
     def fit(self, X: Iterable[Any], y: Any = None) -> Self:
         self.masked_ = any(isinstance(item, tuple) for item in _items(X))
-        prepare(self.settings, self.masked_)
+        configure(self.settings, self.masked_)
         return self
 
     def transform(self, X: Iterable[Any]) -> Array:
@@ -32,12 +35,13 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         masked = getattr(self, "masked_", False)
         if any(bool(masks) != masked for _, masks in pairs):
             raise RadloomError("Give a mask with every image or with none, the same in fit and in transform.")
-        settings, extractor = prepare(self.settings, masked)
-        rows = [measure(image, masks, settings, extractor)[0] for image, masks in pairs]
+        settings, extractor = configure(self.settings, masked)
+        with one_thread():
+            rows = [list(measure(image, masks, settings, extractor)[0].values()) for image, masks in pairs]
         return np.reshape(rows, (len(rows), len(extractor.columns)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        return np.array(list(prepare(self.settings, getattr(self, "masked_", False))[1].columns), object)
+        return np.array(list(configure(self.settings, getattr(self, "masked_", False))[1].columns), object)
 
 
 def _items(X: Any) -> list[Any]:

@@ -1,1 +1,1 @@
-"""Folders, sheets and feature tables become samples: who is what, and who belongs together."""
+"""Folders, sheets and feature tables become cases: who is what, and who belongs together."""

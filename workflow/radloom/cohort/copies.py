@@ -4,14 +4,16 @@ Thumbnails of different patients correlate at up to 0.99, because their outlines
 thumbnails are reduced to detail of even local contrast, in which different patients stay near 0.8.
 """
 
-import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from radloom.base import Array, Record
+from radloom.base import Array
+from radloom.cohort.case import Case, warn_about
 from radloom.cohort.groups import components
+from radloom.digests import sha256
+from radloom.notes import Note
 
 SIDE = 32
 SAME_DETAIL, SAME_OUTLINE = 0.9, 0.96  # correlations that a copy passes
@@ -20,7 +22,6 @@ BITS, MOST_DIFFERING_BITS = 256, 54
 SORTINGS, NEIGHBOURS = 48, 6
 BLOCK = 4096
 ENOUGH_COLUMNS, FEW_VALUES = 5, 10  # so many columns of more distinct values tell two images apart
-NOTE = "Copies of another image, and kept in its group"
 
 
 def find_copies(thumbnails: Sequence[bytes], rule: str = "similar") -> list[int]:
@@ -50,17 +51,17 @@ def find_repeated_rows(columns: Collection[Array]) -> list[int]:
         return list(range(len(next(iter(columns)))))
     # A blank image's features are mostly whole numbers, and it is no copy of another blank.
     return _identical(
-        hashlib.sha256(row).digest() if np.mean(row % 1 > 0) > 0.5 else b""
-        for row in np.column_stack(measured)
+        sha256(row.data).encode() if np.mean(row % 1 > 0) > 0.5 else b"" for row in np.column_stack(measured)
     )
 
 
-def mark_copies(rows: Sequence[Record], heads: Sequence[int]) -> list[Record]:
-    """Set `picture` to the first image that shows it, where there are several. Returns the later ones."""
+def tie_copies(cases: Sequence[Case], heads: Sequence[int]) -> list[Note]:
+    """Tie each case that has copies to the first that shows its picture, and say which are the later ones."""
     sizes = Counter(heads)
-    for row, head in zip(rows, heads, strict=True):
-        row["picture"] = rows[head]["image_id"] if sizes[head] > 1 else ""
-    return [rows[at] for at, head in enumerate(heads) if at != head]
+    for case, head in zip(cases, heads, strict=True):
+        case.ties.picture = cases[head].image_id if sizes[head] > 1 else ""
+    later = [cases[at] for at, head in enumerate(heads) if at != head]
+    return warn_about(later, "copies", "Copies of another image, and kept in its group")
 
 
 def _similar(thumbnails: Array) -> Array:

@@ -7,12 +7,15 @@ import scipy
 from PIL import Image
 
 from radloom.base import Array
+from radloom.notes import Note
 from radloom.spreadsheet import to_csv
 
 PATIENTS = 60
 SLICES = 2
 SIZE = 128
-NOTE = "This is the synthetic demo cohort: its scores say nothing about real images."
+NOTE = Note(
+    "synthetic", "This is the synthetic demo cohort: its scores say nothing about real images.", "warning"
+)
 
 
 def write_demo(folder: Path) -> Path:

@@ -2,15 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from radloom.cohort import labels
+from radloom.cohort.case import Cohort
 from radloom.cohort.layouts import read_layout
-from radloom.cohort.patients import assign_patients, read_header_ids
-from radloom.cohort.sample import Cohort
+from radloom.cohort.patients import assign_patients, patient_tag
 from radloom.cohort.settings import CohortSettings
-from radloom.errors import RadloomError, count, some
+from radloom.errors import RadloomError
+from radloom.wording import count, some
 
 
 def discover(
@@ -18,25 +19,39 @@ def discover(
     settings: CohortSettings,
     labelled: bool,
     output: Path | None = None,
-    header_ids: Callable[[Cohort], Mapping[str, str]] = read_header_ids,
+    read_tags: Callable[[Iterable[str]], Mapping[str, str]] | None = None,
 ) -> Cohort:
+    """`read_tags` gives the `patient_tag` of those paths that are files. A run answers it from a cache."""
     try:
         cohort = read_layout(source, settings, output, labelled)
     except PermissionError as error:
         raise RadloomError(f"{error.filename}: {error.strerror}.") from None
     labels.keep_classes(cohort, settings, labelled)
-    _check_files(cohort, settings)
-    return settle(cohort, settings, labelled, header_ids(cohort))
+    if settings.masks == "none":
+        for scan in cohort.scans():
+            scan.regions = []
+    paths = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
+    tags = (read_tags or _read_tags)(paths.values())
+    _check_files(cohort, settings, missing=[name for name, path in paths.items() if path not in tags])
+    return settle(cohort, settings, labelled, {name: tags.get(path, "") for name, path in paths.items()})
+
+
+def _read_tags(paths: Iterable[str]) -> dict[str, str]:
+    return {path: patient_tag(path) for path in paths if os.path.isfile(path)}
 
 
 def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids: Mapping[str, str]) -> Cohort:
     """The steps that images and feature tables share."""
-    cohort.samples.sort(key=lambda sample: sample.image_id)
-    if repeated := [name for name, times in Counter(s.image_id for s in cohort.samples).items() if times > 1]:
+    cohort.cases.sort(key=lambda case: case.image_id)
+    if repeated := [
+        name for name, times in Counter(case.image_id for case in cohort.cases).items() if times > 1
+    ]:
         cohort.problems.append(
             f"Each image needs an id of its own, but these are repeated: {some(repeated)}."
         )
-    labels.unify_spelling(cohort, "site")
+    usual = labels.usual_spellings(case.site for case in cohort.cases)
+    for case in cohort.cases:
+        case.site = usual[case.site]
     labels.settle_split(cohort, labelled)
     assign_patients(cohort, settings.patient, header_ids, labelled)
     if labelled:
@@ -45,19 +60,16 @@ def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids:
     return cohort
 
 
-def _check_files(cohort: Cohort, settings: CohortSettings) -> None:
-    if settings.masks == "none":
-        for sample in cohort.samples:
-            sample.masks = []
-    root = str(cohort.root)
-    names = (name for sample in cohort.samples for name in (sample.image, *sample.masks))
-    if missing := [name for name in names if not os.path.isfile(os.path.join(root, name))]:
-        cohort.problems.append(f"{count(len(missing), 'file')} not found from {root}: {some(missing)}.")
+def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -> None:
+    if missing:
+        cohort.problems.append(
+            f"{count(len(missing), 'file')} not found from {cohort.root}: {some(missing)}."
+        )
     if cohort.masked:
-        cohort.notes.append("Features are measured inside the masks.")
+        cohort.note("files", "Features are measured inside the masks.")
     elif settings.mask_label is not None and settings.masks != "none":
         cohort.problems.append("`mask_label` is set, but there are no masks. That of x.png is x_mask.png.")
-    if cohort.masked and (bare := [sample.image for sample in cohort.samples if not sample.masks]):
+    if cohort.masked and (bare := [scan.files[0] for scan in cohort.scans() if not scan.regions]):
         cohort.problems.append(
             f"Only some images have masks, which would give the label away. None for {some(bare, 5)}. "
             "Add them, or ignore all masks with --set masks=none."

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from radloom.images.readers import HEAD, kind_of
-from radloom.store.results import STATE
+from radloom.locations import STATE
 
 IMAGE = re.compile(r"\.(png|jpe?g|jfif|tiff?|bmp|gif|webp|p[gpbn]m|dcm|dicom|ima|nii(\.gz)?|npy)$", re.I)
 CLUTTER = re.compile(
@@ -53,14 +53,18 @@ def _looks_like_image(entry: os.DirEntry[str]) -> bool:
         return kind_of(file.read(HEAD)) is not None
 
 
+def _mentions_a_mask(name: str) -> bool:
+    """Spares most names the regular expressions."""
+    return "mask" in name.lower() or "seg" in name.lower()
+
+
 def separate_masks(paths: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
     """The images, and masks by their image's stem: `x_mask.png`, or `masks/x.png` for `images/x.png`."""
     stems = {path: stem(path) for path in paths}
     known = {name.lower(): name for name in stems.values()}
     images, masks = [], defaultdict(list)
     for path, name in stems.items():
-        lower = name.lower()
-        if ("mask" in lower or "seg" in lower) and (MASK.match(name) or LIKE_A_MASK.search(name)):
+        if _mentions_a_mask(name) and (MASK.match(name) or LIKE_A_MASK.search(name)):
             owner = suffixed[1] if (suffixed := MASK.match(name)) else name
             twin = re.sub(r"(^|/)mask(s?)/", r"\1image\2/", owner.lower())
             masks[known.get(twin, owner) if twin != owner.lower() else owner].append(path)
@@ -76,5 +80,5 @@ def masks_beside(root: Path, images: Iterable[str]) -> dict[str, list[str]]:
         for folder in folders
         if (root / folder).is_dir()
         for name in sorted(os.listdir(root / folder))
-        if MASK.match(stem(name)) and IMAGE.search(name)
+        if _mentions_a_mask(name) and MASK.match(stem(name)) and IMAGE.search(name)
     )[1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from radloom.base import Record
+from radloom.cohort.case import Case
 
 
 def components(size: int, links: Iterable[tuple[int, int]]) -> list[int]:
@@ -20,15 +20,9 @@ def components(size: int, links: Iterable[tuple[int, int]]) -> list[int]:
     return [root(item) for item in range(size)]
 
 
-def assign_groups(rows: Sequence[Record]) -> None:
-    """Rows that share a patient, a picture or a given group get one `group`, named after the first."""
+def assign_groups(cases: Sequence[Case]) -> list[str]:
+    """Each case's group. Cases that share any tie have one, named after the first of them."""
     first: dict[tuple[str, str], int] = {}
-    links = [
-        (first.setdefault((tie, row[tie]), at), at)
-        for at, row in enumerate(rows)
-        for tie in ("group", "patient", "picture")
-        if row.get(tie)
-    ]
-    names = [row["group"] or row["patient"] or row["image_id"] for row in rows]
-    for row, head in zip(rows, components(len(rows), links), strict=True):
-        row["group"] = names[head]
+    links = [(first.setdefault(tie, at), at) for at, case in enumerate(cases) for tie in case.ties.known()]
+    names = [case.ties.group or case.ties.patient or case.image_id for case in cases]
+    return [names[head] for head in components(len(cases), links)]

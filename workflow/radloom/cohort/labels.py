@@ -1,12 +1,12 @@
 """Settles the classes, the positive class and the user's split."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
-from radloom.cohort.sample import Cohort
+from radloom.cohort.case import Cohort
 from radloom.cohort.settings import CohortSettings
-from radloom.errors import count, some
+from radloom.wording import count, normalise, some
 
 SPLITS = {
     name + ending: part
@@ -25,29 +25,25 @@ NORMAL = re.compile(
 MOST_CLASSES = 50
 
 
-def fold(text: str) -> str:
-    """What is left of a name when case and spacing do not count."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
-
-
-def unify_spelling(cohort: Cohort, attribute: str) -> None:
-    """`Normal` and `normal ` become whichever is the more common."""
-    spellings = Counter(getattr(sample, attribute) for sample in cohort.samples)
-    usual = {fold(text): text.strip() for text in sorted(spellings, key=lambda text: (spellings[text], text))}
-    renamed = {text: usual[fold(text)] for text in spellings}
-    for sample in cohort.samples:
-        setattr(sample, attribute, renamed[getattr(sample, attribute)])
+def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
+    """`Normal` and `normal ` both map to whichever is the more common."""
+    spellings = Counter(texts)
+    rarest_first = sorted(spellings, key=lambda text: (spellings[text], text))
+    usual = {normalise(text): text.strip() for text in rarest_first}
+    return {text: usual[normalise(text)] for text in spellings}
 
 
 def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> None:
-    unify_spelling(cohort, "label")
-    present = {fold(label): label for label in {sample.label for sample in cohort.samples} if label}
+    usual = usual_spellings(case.label for case in cohort.cases)
+    for case in cohort.cases:
+        case.label = usual[case.label]
+    present = {normalise(label): label for label in {case.label for case in cohort.cases} if label}
     if not settings.classes or not present:
         return
     merges = settings.classes
     if isinstance(merges, list):
-        merges = {present.get(fold(name), name): [name] for name in merges}
-    pairs = [(fold(label), name) for name, labels in merges.items() for label in labels]
+        merges = {present.get(normalise(name), name): [name] for name in merges}
+    pairs = [(normalise(label), name) for name, labels in merges.items() for label in labels]
     target = dict(pairs)
     if len(set(pairs)) > len(target):
         cohort.problems.append("`classes` puts one label in two classes.")
@@ -55,19 +51,19 @@ def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> No
         cohort.problems.append(
             f"`classes` names {some(unknown)}, but the labels are {some(sorted(present.values()))}."
         )
-    kept = [sample for sample in cohort.samples if not sample.label or fold(sample.label) in target]
-    if dropped := len(cohort.samples) - len(kept):
-        cohort.notes.append(f"Left out {count(dropped, 'image')} of other classes.")
+    kept = [case for case in cohort.cases if not case.label or normalise(case.label) in target]
+    if dropped := len(cohort.cases) - len(kept):
+        cohort.note("classes", f"Left out {count(dropped, 'image')} of other classes.")
     if not kept:
         cohort.problems.append("`classes` leaves no image.")
-    for sample in kept:
-        sample.label = target.get(fold(sample.label), "")
-    cohort.samples = kept
+    for case in kept:
+        case.label = target.get(normalise(case.label), "")
+    cohort.cases = kept
 
 
 def settle_split(cohort: Cohort, labelled: bool) -> None:
     """Validation images join training if there is a test part, and otherwise are the test part."""
-    parts = {text: SPLITS.get(fold(text)) for text in {sample.split for sample in cohort.samples}}
+    parts = {text: SPLITS.get(normalise(text)) for text in {case.split for case in cohort.cases}}
     if parts.keys() <= {""}:
         return
     if odd := sorted(repr(text) for text, part in parts.items() if not part):
@@ -75,24 +71,24 @@ def settle_split(cohort: Cohort, labelled: bool) -> None:
             cohort.problems.append(f"Each image's split must be train, val or test, not {some(odd)}.")
         return
     validation = "train" if "test" in parts.values() else "test"
-    for sample in cohort.samples:
-        sample.split = validation if parts[sample.split] == "val" else str(parts[sample.split])
+    for case in cohort.cases:
+        case.split = validation if parts[case.split] == "val" else str(parts[case.split])
 
 
 def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
     """What a study needs of its labels. Sets the cohort's classes."""
     patients = defaultdict(set)
-    for sample in cohort.samples:
-        patients[sample.label].add(sample.group or sample.patient or sample.image_id)
+    for case in cohort.cases:
+        patients[case.label].add(case.ties.group or case.ties.patient or case.image_id)
     if patients.pop("", None):
-        bare = [sample.image_id for sample in cohort.samples if not sample.label]
+        bare = [case.image_id for case in cohort.cases if not case.label]
         cohort.problems.append(
             f"No label for {count(len(bare), 'image')}: {some(bare, 5)}. Give a folder per class, a label "
             "column, or --set labels=SHEET. `radloom features` needs no labels."
         )
     cohort.classes = classes = sorted(patients)
-    sizes = Counter(sample.label for sample in cohort.samples)
-    cohort.notes.append(f"Classes: {some(f'{name} ({sizes[name]:,})' for name in classes)}.")
+    sizes = Counter(case.label for case in cohort.cases)
+    cohort.note("classes", f"Classes: {some(f'{name} ({sizes[name]:,})' for name in classes)}.")
     if len(classes) == 1:
         cohort.problems.append(
             f"Every image is of the class {classes[0]!r}; a study needs two or more. "
@@ -103,7 +99,7 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
         cohort.problems.append(
             f"There are {len(classes)} classes, over the limit of {MOST_CLASSES}: {some(classes)}."
         )
-    elif not any(sample.split for sample in cohort.samples):
+    elif not any(case.split for case in cohort.cases):
         for name in (name for name in classes if len(patients[name]) < 2):
             cohort.problems.append(
                 f"The class {name!r} has one patient, too few to split. Add images, "
@@ -120,12 +116,12 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
 def _put_positive_last(cohort: Cohort, positive: str | None) -> None:
     first, second = cohort.classes
     if positive:
-        negatives = [name for name in cohort.classes if fold(name) != fold(positive)]
+        negatives = [name for name in cohort.classes if normalise(name) != normalise(positive)]
     else:
-        negatives = [name for name in cohort.classes if NORMAL.fullmatch(fold(name))]
+        negatives = [name for name in cohort.classes if NORMAL.fullmatch(normalise(name))]
     if len(negatives) == 1:
         cohort.classes.sort(key=lambda name: name not in negatives)
-        cohort.notes.append(f"The positive class is {cohort.classes[1]!r}.")
+        cohort.note("classes", f"The positive class is {cohort.classes[1]!r}.")
     elif positive:
         cohort.problems.append(f"`positive` is {positive!r}, but the classes are {first!r} and {second!r}.")
     else:

@@ -1,4 +1,4 @@
-"""The ways in which a cohort may be laid out. Each becomes a list of samples."""
+"""The ways in which a cohort may be laid out. Each becomes a list of cases."""
 
 import posixpath
 import re
@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from radloom.cohort import files
+from radloom.cohort.case import Case, Cohort, Scan, Ties
 from radloom.cohort.labels import SPLITS
-from radloom.cohort.sample import Cohort, Sample
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import find_roles, open_sheet
-from radloom.errors import RadloomError, count, some
+from radloom.errors import RadloomError
 from radloom.images.readers import HEAD, kind_of
-from radloom.store.results import STATE
+from radloom.locations import STATE
+from radloom.wording import count, some
 
 MIAS_ROW = re.compile(r"^(mdb(\d{3}))\s+[FGD]\s+(?:NORM|[A-Z]{4}\s+([BM]))", re.M)
 MIAS_LABELS = {"": "normal", "B": "benign", "M": "malignant"}
@@ -28,7 +29,7 @@ def read_layout(source: Path, settings: CohortSettings, output: Path | None, lab
         if not is_image:
             return _from_sheet(source, settings)
         masks = files.masks_beside(source.parent, [source.name]).get(files.stem(source.name), [])
-        return Cohort(source.parent, [Sample(source.name, source.name, masks)])
+        return Cohort(source.parent, [Case(source.name, [Scan.of(source.name, masks)])])
     if (source / STATE).is_dir():
         raise RadloomError(f"{source} is a results folder. Give the images that it was made from.")
     if not settings.labels and (sheet := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
@@ -52,23 +53,23 @@ def _from_folder(root: Path, output: Path | None, wants_masks: bool) -> Cohort:
     if not images:
         held = f" It holds {some(others, 3)}." if others else ""
         raise RadloomError(f"{root} holds no PNG, JPEG, TIFF, BMP, PGM, DICOM, NIfTI or .npy image.{held}")
-    cohort = Cohort(root, [Sample(path, path, masks.get(files.stem(path), [])) for path in images])
+    cohort = Cohort(root, [Case(path, [Scan.of(path, masks.get(files.stem(path), []))]) for path in images])
     owners = set(map(files.stem, images))
     if wants_masks and (strays := [path for owner in masks if owner not in owners for path in masks[owner]]):
         message = f"These are named like masks, but match no image: {some(strays, 3)}."
         if cohort.masked:
-            cohort.notes.append(message)
+            cohort.note("files", message)
         else:
             cohort.problems.append(
                 f"{message} Pair them in a sheet with a `mask` column, or ignore them with --set masks=none."
             )
     if wants_masks and not cohort.masked and root.name == "images" and (root.parent / "masks").is_dir():
-        cohort.notes.append(
-            f"The masks in {root.parent / 'masks'} are not used. To use them, give its parent."
+        cohort.note(
+            "files", f"The masks in {root.parent / 'masks'} are not used. To use them, give its parent."
         )
     if others:
-        cohort.notes.append(
-            f"Passed over {count(len(others), 'file')} of no known image type: {some(others, 3)}."
+        cohort.note(
+            "files", f"Passed over {count(len(others), 'file')} of no known image type: {some(others, 3)}."
         )
     if unnamed := [
         ascii(path) for path in found if not path.isascii() and re.search("[\udc80-\udcff]", path)
@@ -78,36 +79,37 @@ def _from_folder(root: Path, output: Path | None, wants_masks: bool) -> Cohort:
 
 
 def _label_by_folder(cohort: Cohort) -> None:
-    paths = [sample.image.split("/")[:-1] for sample in cohort.samples]
+    paths = [case.image.split("/")[:-1] for case in cohort.cases]
     paths = [[name for name in folders if name.lower() not in ("image", "images")] for folders in paths]
     tops = {folders[0].casefold() for folders in paths if folders}
     has_split = bool(tops) and tops <= SPLITS.keys()
-    for sample, folders in zip(cohort.samples, paths, strict=True):
+    for case, folders in zip(cohort.cases, paths, strict=True):
         if has_split and folders:
-            sample.split = folders.pop(0)
-        sample.label = folders.pop(0) if folders else ""
-        sample.subfolder = folders[0] if folders else ""
+            case.split = folders.pop(0)
+        case.label = folders.pop(0) if folders else ""
+        case.subfolder = folders[0] if folders else ""
 
 
-def _read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...]) -> list[Sample]:
+def _read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...]) -> list[Case]:
     sheet = open_sheet(path, settings.columns, landmarks)
     roles = find_roles(path, sheet.header, settings.columns)
     locator = next(roles[role] for role in landmarks if role in roles)
     others = {name: at for at, name in enumerate(sheet.header) if name and at not in roles.values()}
-    samples, blank = [], []
+    cases, blank = [], []
     for number, row in sheet.rows:
         cells = {role: row[at] for role, at in roles.items()}
         if not row[locator]:
             blank.append(number)
-        cells["image"] = image = _tidy_path(row[locator])
-        cells["image_id"] = cells.get("image_id") or image
-        masks = [_tidy_path(mask)] if (mask := cells.pop("mask", "")) else []
-        samples.append(Sample(**cells, masks=masks, extra={name: row[at] for name, at in others.items()}))
+        image = _tidy_path(row[locator])
+        case = Case.from_cells(cells.get("image_id") or image, cells)
+        case.scans = [Scan.of(image, [_tidy_path(cells["mask"])] if cells.get("mask") else [])]
+        case.covariates = {name: row[at] for name, at in others.items()}
+        cases.append(case)
     if blank:
         raise RadloomError(f"{path} names no image in row {some(blank)}. Fill in or delete those rows.")
-    if not samples:
+    if not cases:
         raise RadloomError(f"{path} has a header but no rows.")
-    return samples
+    return cases
 
 
 def _tidy_path(text: str) -> str:
@@ -119,56 +121,58 @@ def _from_sheet(path: Path, settings: CohortSettings) -> Cohort:
         raise RadloomError(
             f"`labels` is for a folder of images, but {path} is already a sheet. Give only one."
         )
-    samples = _read_rows(path, settings, ("image",))
-    if not any(sample.masks for sample in samples):
-        masks = files.masks_beside(path.parent, (sample.image for sample in samples))
-        for sample in samples:
-            sample.masks = masks.get(files.stem(sample.image), []) if masks else []
-    return Cohort(path.parent, samples)
+    cases = _read_rows(path, settings, ("image",))
+    if not any(case.masks for case in cases):
+        masks = files.masks_beside(path.parent, (case.image for case in cases))
+        for case in cases:
+            if beside := masks and masks.get(files.stem(case.image)):
+                case.scans = [Scan.of(case.image, beside)]
+    return Cohort(path.parent, cases)
 
 
 def _join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: bool) -> None:
     """Match each row exactly: to one image, on its path, file name or stem; or else to a patient's folder."""
     rows = _read_rows(path, settings, ("image", "image_id", "patient"))
     by_name, by_folder = defaultdict(list), defaultdict(list)
-    for sample in cohort.samples:
-        *folders, name = sample.image.split("/")
-        for key in {sample.image, files.stem(sample.image), name, files.stem(name)}:
-            by_name[key].append(sample)
+    for case in cohort.cases:
+        *folders, name = case.image.split("/")
+        for key in {case.image, files.stem(case.image), name, files.stem(name)}:
+            by_name[key].append(case)
         for key in set(folders):
-            by_folder[key].append(sample)
+            by_folder[key].append(case)
     joined, missing, claimed = [], [], set[str]()
     for row in rows:
         found = by_name.get(row.image) or by_name.get(posixpath.basename(row.image), [])
-        inside = by_folder.get(row.image, []) if row.patient == row.image or not found else []
-        claimed.update(sample.image for sample in inside or found)
+        inside = by_folder.get(row.image, []) if row.ties.patient == row.image or not found else []
+        claimed.update(case.image for case in inside or found)
         if inside:
-            about = replace(row, patient=row.patient or row.image)
-            joined += [replace(about, image_id=s.image, image=s.image, masks=s.masks) for s in inside]
+            for case in inside:
+                ties = Ties(row.ties.patient or row.image, row.ties.group)
+                joined.append(replace(row, image_id=case.image, scans=case.scans, ties=ties))
         elif len(found) > 1:
-            names = some(sample.image for sample in found)
+            names = some(case.image for case in found)
             cohort.problems.append(f"{path}: {row.image!r} could be any of {names}. Give its whole path.")
         elif not found:
             missing.append(row.image)
         else:
             row.image_id = found[0].image if row.image_id == row.image else row.image_id
-            row.image = found[0].image
-            row.masks = [str((path.parent / mask).absolute()) for mask in row.masks] or found[0].masks
+            masks = [str((path.parent / mask).absolute()) for mask in row.masks] or found[0].masks
+            row.scans = [Scan.of(found[0].image, masks)]
             joined.append(row)
     if missing:
         cohort.problems.append(
             f"{path} names {count(len(missing), 'image')} not in the folder: {some(missing)}."
         )
-    unlisted = [sample for sample in cohort.samples if sample.image not in claimed]
+    unlisted = [case for case in cohort.cases if case.image not in claimed]
     if unlisted and labelled:
-        names = some(sample.image for sample in unlisted)
+        names = some(case.image for case in unlisted)
         cohort.problems.append(f"{path} has no row for {count(len(unlisted), 'image')}: {names}.")
-    cohort.samples = joined if labelled else joined + unlisted
+    cohort.cases = joined if labelled else joined + unlisted
 
 
 def _join_mias(cohort: Cohort, rows: list[tuple[str, str, str]]) -> None:
     # In sorted order, a film's worst finding comes last.
     films = {film: (int(number), severity) for film, number, severity in sorted(rows)}
-    for sample in cohort.samples:
-        if film := films.get(files.stem(posixpath.basename(sample.image))):
-            sample.label, sample.patient = MIAS_LABELS[film[1]], f"patient{(film[0] + 1) // 2:03}"
+    for case in cohort.cases:
+        if film := films.get(files.stem(posixpath.basename(case.image))):
+            case.label, case.ties.patient = MIAS_LABELS[film[1]], f"patient{(film[0] + 1) // 2:03}"

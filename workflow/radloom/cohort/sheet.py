@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from radloom.cohort.settings import Columns
-from radloom.errors import RadloomError, some
+from radloom.errors import RadloomError
 from radloom.spreadsheet import unescape
+from radloom.wording import some
 
 # Headers are compared in lower case, without spaces or punctuation. A role's own name wins.
 SYNONYMS = {

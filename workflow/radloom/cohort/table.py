@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from radloom.base import Array
 from radloom.cohort import labels
+from radloom.cohort.case import Case, Cohort
 from radloom.cohort.discover import settle
-from radloom.cohort.sample import Cohort, Sample
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import ROLE_OF, find_roles, open_sheet, plain
-from radloom.errors import RadloomError, count, some
+from radloom.errors import RadloomError
+from radloom.wording import count, normalise, some
 
 GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "#div/0!", "#num!"]
 NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
@@ -26,13 +27,13 @@ THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 BOOKKEEPING = re.compile(r"(unnamed\d*|index|row|indexlevel\d+|diagnostics.+)?")
 IDENTIFIER = re.compile(
     r"(.*[\W_])?(?i:u?id|mrn)|.*[a-z](Id|ID|UID)|(?i:accession.*)"
-    r"|(?i:(patient|subject|case|record|study|series|sample|image|scan|exam|serial)[\W_]?(id|no|nr|num|number|code)\W?)"
+    r"|(?i:(patient|subject|case|record|study|series|case|image|scan|exam|serial)[\W_]?(id|no|nr|num|number|code)\W?)"
 )
 ENOUGH_ROWS = 10  # for a pattern in a column to be no accident
 
 
 def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Cohort, dict[str, Array]]:
-    """The checked samples, and each feature's values in their order."""
+    """The checked cases, and each feature's values in their order."""
     frame, separator = _load(path, settings, labelled)
     header = [str(name) for name in frame.columns]
     if repeated := [name for name, times in Counter(header).items() if name and times > 1]:
@@ -43,12 +44,12 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
     cells = {role: _text(frame.iloc[:, at]) for role, at in roles.items() if role != "mask"}
     numbered = [f"{row:0{len(str(len(frame)))}}" for row in range(1, len(frame) + 1)]
     given = cells.pop("image_id", None) or cells.get("image") or numbered
-    samples = [
-        Sample(name or numbered[row], **{role: column[row] for role, column in cells.items()})  # type: ignore[arg-type]
+    cases = [
+        Case.from_cells(name or numbered[row], {role: column[row] for role, column in cells.items()})
         for row, name in enumerate(given)
     ]
-    row_of = {sample.image_id: row for row, sample in enumerate(samples)}
-    cohort = Cohort(path.parent, samples)
+    row_of = {case.image_id: row for row, case in enumerate(cases)}
+    cohort = Cohort(path.parent, cases)
 
     candidates = [
         name
@@ -61,16 +62,16 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
         kept = any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.keep)
         if labelled and not kept and (kind := _giveaway(name, features[name], cells.get("label", []))):
             del features[name]
-            cohort.notes.append(f"{name!r} looks like {kind}. If it is a feature, set columns.keep.")
+            cohort.note("columns", f"{name!r} looks like {kind}. If it is a feature, set columns.keep.")
     if unused := [
         name for at, name in enumerate(header) if name and name not in features and at not in roles.values()
     ]:
-        cohort.notes.append(f"Not used as features: {some(unused)}.")
+        cohort.note("columns", f"Not used as features: {some(unused)}.")
     if not features and not cohort.problems:
         cohort.problems.append(f"{path} has no column of numbers. For a sheet of images, use `radloom run`.")
     labels.keep_classes(cohort, settings, labelled)
     settle(cohort, settings, labelled, {})
-    order = np.array([row_of[sample.image_id] for sample in cohort.samples])
+    order = np.array([row_of[case.image_id] for case in cohort.cases])
     return cohort, {name: features.pop(name)[order] for name in list(features)}
 
 
@@ -81,7 +82,7 @@ def _giveaway(name: str, values: Array, row_labels: list[str]) -> str:
     long = len(values) >= ENOUGH_ROWS
     if IDENTIFIER.fullmatch(name) or (long and (np.diff(values) > 0).all()):
         return "an id"
-    pairs = set(zip(values.tolist(), map(labels.fold, row_labels), strict=False))
+    pairs = set(zip(values.tolist(), map(normalise, row_labels), strict=False))
     recoded = 1 < len(pairs) == len(dict(pairs)) == len({label for _, label in pairs})
     return "the label as a number" if long and recoded else ""
 
@@ -149,5 +150,5 @@ def _numbers(
             "Save the numbers with one decimal mark and no thousands separators."
         )
     if gaps := sum(int(np.isnan(values).sum()) for values in features.values()):
-        cohort.notes.append(f"{count(gaps, 'empty cell')} will be filled in, within each training fold.")
+        cohort.note("columns", f"{count(gaps, 'empty cell')} will be filled in, within each training fold.")
     return features

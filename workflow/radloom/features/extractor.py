@@ -1,97 +1,81 @@
-"""Finds the families, and runs the chosen ones on an image or a volume."""
+"""Runs the chosen families on a working image."""
 
-import importlib
-import pkgutil
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import Field, create_model, field_validator
 
-from radloom.base import Array, Section
+from radloom.base import Array
 from radloom.errors import BadImage, RadloomError
-from radloom.features import families
-from radloom.features.family import Family, RegionTooSmall, View
-
-FAMILIES: dict[str, Family[Any]] = {
-    module.name: importlib.import_module(f"{families.__name__}.{module.name}").FAMILY
-    for module in pkgutil.iter_modules(families.__path__)
-}
-
-
-def _suited(masked: bool) -> list[str]:
-    kinds = ("any", "masks" if masked else "whole images")
-    return [name for name, family in FAMILIES.items() if family.suits in kinds]
-
-
-class _Chosen(Section):
-    families: list[str] | None = Field(
-        None,
-        min_length=1,
-        description=f"By default {', '.join(_suited(False))}; with masks {', '.join(_suited(True))}",
-    )
-
-    @field_validator("families")
-    @classmethod
-    def _exist(cls, names: list[str] | None) -> list[str] | None:
-        if unknown := [name for name in names or () if name not in FAMILIES]:
-            raise ValueError(f"there is no family {unknown[0]!r}; choose from {', '.join(FAMILIES)}")
-        return names
-
+from radloom.features.family import RegionTooSmall, View
+from radloom.images.image import Image
 
 if TYPE_CHECKING:
-    FeatureSettings = _Chosen
-else:  # one section of settings for each family that has any
-    FeatureSettings = create_model(
-        "FeatureSettings",
-        __base__=_Chosen,
-        **{
-            name: (family.options, Field(default_factory=family.options))
-            for name, family in FAMILIES.items()
-            if family.options.model_fields
-        },
-    )
+    from radloom.features.registry import FeatureSettings
 
 
 class Extractor:
     """The families that some settings choose, for images with or without masks."""
 
-    def __init__(self, settings: FeatureSettings, masked: bool) -> None:
-        names = settings.families or _suited(masked)
-        for name in names:
-            if FAMILIES[name].suits == "masks" and not masked:
+    def __init__(self, settings: "FeatureSettings", masked: bool) -> None:
+        self.families = {name: settings.known[name] for name in settings.chosen(masked)}
+        self.options = {name: settings.options_of(name) for name in self.families}
+        self.columns_of = {name: family.columns(self.options[name]) for name, family in self.families.items()}
+        self.columns = {column: text for own in self.columns_of.values() for column, text in own.items()}
+        for name, family in self.families.items():
+            if family.suits == "masks" and not masked:
                 raise RadloomError(
                     f"The {name} family needs masks. Give masks, or drop it from the families."
                 )
-        self.options: dict[str, Section] = {
-            name: getattr(settings, name, None) or FAMILIES[name].options() for name in names
-        }
-        self.columns = {
-            column: description
-            for name, options in self.options.items()
-            for column, description in FAMILIES[name].columns(options).items()
-        }
+            if strays := [column for column in self.columns_of[name] if not column.startswith(f"{name}_")]:
+                raise RadloomError(
+                    f"The {name} family's columns must start with {name}_, unlike {strays[0]}."
+                )
 
-    def __call__(self, image: Array, mask: Array | None) -> Array:
-        """One value per column. A volume gives the mean over its slices with a large enough region."""
-        planes = image.reshape(-1, *image.shape[-2:])
-        masks: Iterable[Array | None] = [None] * len(planes) if mask is None else mask.reshape(planes.shape)
-        rows, failure = [], BadImage("the mask is empty")
-        for plane, region in zip(planes, masks, strict=True):
-            if region is None or region.any():
+    def families_behind(self, columns: Collection[str]) -> list[str]:
+        return [name for name, own in self.columns_of.items() if not own.keys().isdisjoint(columns)]
+
+    def __call__(
+        self, image: Image, mask: Array | None, wanted: Collection[str] | None = None
+    ) -> dict[str, Array]:
+        """By family, a value per column, for the `wanted` families or all.
+
+        A volume gives the mean over the slices in which the region is large enough for that family.
+        """
+        rows: dict[str, list[list[float]]] = {
+            name: [] for name in (self.families if wanted is None else wanted)
+        }
+        failures: dict[str, BadImage] = {}
+        for view in self.views(image, mask, rows.keys()):
+            for name, measured in rows.items():
                 try:
-                    rows.append(self._measure(View(plane, region, self.options)))
+                    measured.append(self._compute(name, view))
                 except RegionTooSmall as error:
-                    failure = error
-        if not rows:
-            raise failure
-        values: Array = np.mean(rows, axis=0)
-        if not np.isfinite(values).all():
-            raise BadImage("its values are too extreme to measure; set a window in preprocess.intensity")
+                    failures[name] = error
+        values = {}
+        for name, measured in rows.items():
+            if not measured:
+                raise failures.get(name, BadImage("its mask is empty in the chosen slice"))
+            values[name] = np.mean(measured, axis=0)
+            if not np.isfinite(values[name]).all():
+                raise BadImage(
+                    f"the {name} family gives NaN or infinity for it; "
+                    "if its values are extreme, set a window in preprocess.intensity"
+                )
         return values
 
-    def _measure(self, view: View) -> list[float]:
-        features: dict[str, float] = {}
-        for name, options in self.options.items():
-            features |= FAMILIES[name].compute(view, options)
-        return [features[column] for column in self.columns]
+    def views(self, image: Image, mask: Array | None, wanted: Collection[str]) -> Iterator[View]:
+        for at in range(len(image.values)):
+            if mask is None or mask[at].any():
+                yield View(
+                    image.take_slices(at, at + 1), None if mask is None else mask[at], self.options, wanted
+                )
+
+    def _compute(self, name: str, view: View) -> list[float]:
+        found = self.families[name].compute(view, self.options[name])
+        try:
+            return [found[column] for column in self.columns_of[name]]
+        except KeyError as error:
+            raise RadloomError(
+                f"The {name} family lists the column {error}, but gave no value for it."
+            ) from None

@@ -1,6 +1,6 @@
 """What a feature family is, and what it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, cast
@@ -9,6 +9,7 @@ import numpy as np
 
 from radloom.base import Array, Section
 from radloom.errors import BadImage
+from radloom.images.image import Image
 
 Options = TypeVar("Options", bound=Section)
 Shared = TypeVar("Shared")
@@ -26,12 +27,23 @@ class NoOptions(Section):
 
 @dataclass
 class View:
-    """One working image (float32, 0 to 255) and its region: the mask, or else every pixel."""
+    """One slice of a working image, with its region: the mask, or else every pixel."""
 
-    image: Array
-    mask: Array | None
-    options: Mapping[str, Section]  # of the families that are switched on
+    plane: Image  # of one slice, with its affine, spacing and unit
+    mask: Array | None = None  # (rows, columns)
+    options: Mapping[str, Section] = field(default_factory=dict)  # of the families that are switched on
+    wanted: Collection[str] = ()  # those of them that are being computed now
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, pixels: Array) -> "View":
+        """All of a bare (rows, columns) array."""
+        return cls(Image(pixels[None]))
+
+    @cached_property
+    def image(self) -> Array:
+        """The slice's pixels: float32, (rows, columns)."""
+        return np.asarray(self.plane.values[0])
 
     @cached_property
     def box(self) -> Box:
@@ -72,6 +84,7 @@ class Family(Generic[Options]):
     method: Callable[[Options], str]  # a noun phrase for the methods paragraph
     reference: str = ""
     suits: Literal["any", "masks", "whole images"] = "any"  # where it is on by default; `masks` needs them
+    borrows: tuple[str, ...] = ()  # other families whose options change this one's values
 
 
 def bounding_box(mask: Array) -> Box:

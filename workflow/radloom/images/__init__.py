@@ -1,1 +1,1 @@
-"""Files become pictures (`readers`), and pictures become working images (`preprocess`)."""
+"""Files become images (`readers`), and those become working images with their regions (`preprocess`)."""

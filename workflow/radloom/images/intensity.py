@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from radloom.base import Array
-from radloom.images.picture import Picture
+from radloom.images.image import Encoding
 from radloom.images.settings import Enhancement
 
 LUMINANCE = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601, as JPEG and DICOM use
@@ -29,18 +29,18 @@ def to_grey(pixels: Array, channel: str | int | None) -> tuple[Array, bool]:
     return pixels[..., CHANNELS[channel] if isinstance(channel, str) else channel], True
 
 
-def scale(grey: Array, picture: Picture, padding: Array | None, mode: str | tuple[float, float]) -> Array:
+def scale(grey: Array, encoding: Encoding, padding: Array | None, mode: str | tuple[float, float]) -> Array:
     """Float32, with the chosen range at 0 to 255 and brighter always higher."""
     flat = grey.ravel()
     if isinstance(mode, tuple):
         low, high = mode
     elif mode == "nominal":
-        low, high = picture.nominal or (0, 1 if flat.dtype.kind == "f" and flat.max() <= 1 else 255)
+        low, high = encoding.nominal or (0, 1 if flat.dtype.kind == "f" and flat.max() <= 1 else 255)
     else:
         low, high = _robust_range(flat if padding is None or padding.all() else grey[~padding])
     if low == high:
         return np.zeros(grey.shape, np.float32)
-    scaled = _stretch(flat, *((high, low) if picture.inverted else (low, high))).reshape(grey.shape)
+    scaled = _stretch(flat, *((high, low) if encoding.inverted else (low, high))).reshape(grey.shape)
     if padding is not None:
         scaled[padding] = 0
     return scaled.clip(0, 255, out=scaled) if isinstance(mode, tuple) else scaled

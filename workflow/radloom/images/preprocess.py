@@ -1,25 +1,30 @@
-"""From a picture to the working image. An image's result never depends on other images."""
+"""From a file's image to the working image. An image's result never depends on other images."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+import PIL.Image
 
-from radloom.base import Array, Record
+from radloom.base import Array
 from radloom.errors import BadImage
-from radloom.images import intensity, masks
-from radloom.images.picture import MOST_PIXELS, MOST_VOXELS, Picture
+from radloom.images import intensity, regions
+from radloom.images.facts import Facts, kind_of_image
+from radloom.images.image import MOST_PIXELS, MOST_VOXELS, Image
 from radloom.images.settings import PreprocessSettings
 
 THUMBNAIL = 32
+GREY_LEVELS = "grey level"  # the unit of the scale from 0 to 255
+
+Watch = Callable[[str, Array, Array | None], None]
 
 
 @dataclass
-class Working:
-    image: Array  # float32; (rows, columns), or (slices, rows, columns)
-    mask: Array | None
-    facts: Record  # about the file, and what was done to it
+class Preprocessed:
+    image: Image  # the working image, in float32
+    mask: Array | None  # on its grid
+    facts: Facts
+    kind: str
     middle: Array  # the middle slice, before flipping and filtering
 
     @property
@@ -27,73 +32,92 @@ class Working:
         """By which copies are recognised."""
         size = (THUMBNAIL, THUMBNAIL)
         small = np.asarray(
-            Image.fromarray(self.middle).resize(size, Image.Resampling.BILINEAR, reducing_gap=4)
+            PIL.Image.fromarray(self.middle).resize(size, PIL.Image.Resampling.BILINEAR, reducing_gap=4)
         )
         stretch = 255 / np.ptp(small) if np.ptp(small) > 1e-3 else 0
         return bytes(np.rint((small - small.min()) * stretch).astype(np.uint8).tobytes())
 
 
 def preprocess(
-    picture: Picture,
-    mask_pictures: Sequence[Picture],
+    source: Image,
+    masks: Sequence[Image],
     settings: PreprocessSettings,
     mask_label: int | None = None,
-    watch: Callable[[str, Array, Array | None], None] = lambda step, image, mask: None,
-) -> Working:
-    """Run each step in order. `watch` sees the stack of slices after each one."""
-    mask = masks.region(picture, mask_pictures, mask_label) if mask_pictures else None
-    kept = _slices(len(picture.pixels), mask, settings.slices)
-    mask, padding = (None if stack is None else stack[kept] for stack in (mask, picture.padding))
-    grey, colour = intensity.to_grey(picture.pixels[kept], settings.channel)
-    image = intensity.scale(grey, picture, padding, settings.intensity)
-    watch("scaled", image, mask)
+    watch: Watch | None = None,
+) -> Preprocessed:
+    """Run each step in order. `watch` sees the step's name, and the values and mask after it."""
+    mask = regions.region(source, masks, mask_label) if masks else None
+    kept = _slices(len(source.values), mask, settings.slices)
+    chosen = source.take_slices(kept.start, kept.stop)
+    mask, padding = (None if stack is None else stack[kept] for stack in (mask, source.encoding.padding))
+    grey, colour = intensity.to_grey(chosen.values, settings.channel)
+    scaled = intensity.scale(grey, source.encoding, padding, settings.intensity)
+    image = Image(scaled, chosen.affine, chosen.geometry, GREY_LEVELS)
 
-    shape = _resized_shape(image.shape, picture.spacing, settings, masked=mask is not None)
+    def done(step: str) -> None:
+        if watch:
+            watch(step, image.values, mask)
+
+    done("scaled")
+    shape = _resized_shape(image.shape, image.spacing, settings, masked=mask is not None)
     if shape != image.shape[1:]:
-        image = np.stack([resize(plane, shape) for plane in image])
-        if mask is not None:
-            mask = np.stack([resize(plane.astype(np.float32), shape) >= 0.5 for plane in mask])
-            if not mask.any():
-                raise BadImage("its mask vanishes when resized; raise preprocess.size")
-        watch("resized", image, mask)
-    middle = image[len(image) // 2]
+        image, mask = _resized(image, mask, shape)
+        done("resized")
+    middle = image.values[len(image.values) // 2]
 
-    flipped = settings.flip and _right_is_brighter(image)
+    flipped = settings.flip and _right_is_brighter(image.values)
     if flipped:
-        image, mask = image[..., ::-1], None if mask is None else mask[..., ::-1]
+        image, mask = _mirrored(image, mask)
     if settings.flip:
-        watch("flipped", image, mask)
+        done("flipped")
     if settings.enhance:
-        image = np.stack([intensity.enhance(plane, settings.enhancement) for plane in image])
-        watch("enhanced", image, mask)
+        image.values = np.stack([intensity.enhance(plane, settings.enhancement) for plane in image.values])
+        done("enhanced")
     if settings.equalize:
-        image = intensity.equalize(image)
-        watch("equalised", image, mask)
+        image.values = intensity.equalize(image.values)
+        done("equalised")
 
-    slices, height, width = picture.pixels.shape[:3]
-    facts = {
-        "format": picture.format,
-        "width": width,
-        "height": height,
-        "slices": slices,
-        "bits": picture.bits,
-        "spacing_mm": picture.spacing and picture.spacing[1],
-        "colour": colour,
-        "scout": picture.scout,
-        "blank": bool(grey.min() == grey.max()),
-        "flipped": flipped,
-    }
-    return Working(_packed(image), None if mask is None else _packed(mask), facts, middle)
+    slices, height, width = source.shape
+    facts = Facts(
+        format=source.encoding.format,
+        width=width,
+        height=height,
+        slices=slices,
+        bits=source.encoding.bits,
+        spacing_mm=source.spacing[1] if source.spacing else None,
+        colour=colour,
+        scout=source.encoding.scout,
+        blank=bool(grey.min() == grey.max()),
+        flipped=flipped,
+    )
+    image.values = np.ascontiguousarray(image.values)
+    mask = None if mask is None else np.ascontiguousarray(mask)
+    return Preprocessed(image, mask, facts, kind_of_image(source), middle)
+
+
+def _resized(image: Image, mask: Array | None, shape: tuple[int, int]) -> tuple[Image, Array | None]:
+    if mask is not None:
+        mask = np.stack([resize(plane.astype(np.float32), shape) >= 0.5 for plane in mask])
+        if not mask.any():
+            raise BadImage("its mask vanishes when resized; raise preprocess.size")
+    down, across = image.shape[1] / shape[0], image.shape[2] / shape[1]
+    values = np.stack([resize(plane, shape) for plane in image.values])
+    return image.regridded(values, (0, (down - 1) / 2, (across - 1) / 2), (1, down, across)), mask
+
+
+def _mirrored(image: Image, mask: Array | None) -> tuple[Image, Array | None]:
+    mirrored = image.regridded(image.values[..., ::-1], (0, 0, image.shape[2] - 1), (1, 1, -1))
+    return mirrored, None if mask is None else mask[..., ::-1]
 
 
 def resize(plane: Array, shape: tuple[int, int]) -> Array:
     """Linear interpolation. Pillow widens the filter when shrinking, which is the anti-aliasing."""
-    return np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR))
+    return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], PIL.Image.Resampling.BILINEAR))
 
 
 def _slices(total: int, mask: Array | None, choice: str) -> slice:
     if choice == "all" or total == 1:
-        return slice(None)
+        return slice(0, total)
     if choice == "middle":
         return slice(total // 2, total // 2 + 1)
     if mask is None:
@@ -124,7 +148,3 @@ def _resized_shape(
 def _right_is_brighter(image: Array) -> bool:
     half = image.shape[-1] // 2
     return bool(half and image[..., -half:].sum(dtype=np.float64) > image[..., :half].sum(dtype=np.float64))
-
-
-def _packed(stack: Array) -> Array:
-    return np.ascontiguousarray(stack[0] if len(stack) == 1 else stack)

@@ -5,7 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from radloom.base import Section
-from radloom.errors import listed
+from radloom.wording import listed
+
+OF_VOLUMES = {
+    "all": "Volumes were measured slice by slice, and each feature was averaged over the slices.",
+    "middle": "Of each volume, the middle slice was measured.",
+    "largest": "Of each volume, the slice with the largest mask area was measured.",
+}
 
 
 class Enhancement(Section):
@@ -47,8 +53,8 @@ class PreprocessSettings(Section):
             return None if masked else 256
         return None if self.size == "native" else self.size
 
-    def method(self, masked: bool) -> str:
-        """This stage's sentence in the methods paragraph."""
+    def method(self, masked: bool, colour: bool, volumes: bool) -> str:
+        """This stage's part of the methods paragraph. The flags say what the cohort held."""
         ranges = {"robust": "their 0.1 and 99.9 percentiles", "nominal": "their file's range"}
         span = ranges.get(str(self.intensity), f"the window {self.intensity}")
         steps = [f"scaled so that {span} spanned 0 to 255"]
@@ -64,4 +70,12 @@ class PreprocessSettings(Section):
                 f"enhanced by a Gabor filter (wavelength {gabor.wavelength:g} pixels, "
                 f"σ {gabor.width * gabor.wavelength:g}, {gabor.orientations} orientations)"
             )
-        return f"Images were {listed(steps + ['histogram-equalised'] * self.equalize)}."
+        if self.equalize:
+            steps.append("histogram-equalised")
+        sentences = [f"Images were {listed(steps)}."]
+        if colour:
+            grey = "luminance (ITU-R BT.601)" if self.channel is None else f"channel `{self.channel}`"
+            sentences.insert(0, f"Colour images were reduced to their {grey}.")
+        if volumes:
+            sentences.append(OF_VOLUMES[self.slices])
+        return " ".join(sentences)

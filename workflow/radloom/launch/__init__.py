@@ -1,1 +1,1 @@
-"""What the commands do: start Snakemake, follow it, and print."""
+"""Starts Snakemake, and follows it."""

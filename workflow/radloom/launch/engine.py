@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import json
 import os
 import shutil
 import signal
@@ -10,32 +9,40 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from radloom import messages
+from radloom.cache import atomic
+from radloom.digests import digest
 from radloom.errors import RadloomError
-from radloom.launch.progress import Display
+from radloom.launch.progress import Display, console
 from radloom.locations import PROFILES, SNAKEFILE
 from radloom.parallel import available_cores
+from radloom.results.folder import Results
+from radloom.results.plan import COMMAND
 from radloom.settings import Settings
-from radloom.store import atomic
-from radloom.store.keys import digest
-from radloom.store.results import Results
 
 PATIENCE = 20  # seconds for Snakemake to cancel its jobs after Ctrl-C
 NEARLY_FULL = 5 * 10**6  # bytes
 
 
-def run_snakemake(settings: Settings, cores: int | None, profile: str | None, extra: list[str]) -> bool:
-    """Returns whether any job ran."""
+def run_snakemake(
+    settings: Settings, command: str, cores: int | None, profile: str | None = None, extra: Sequence[str] = ()
+) -> bool:
+    """`command` is what the user typed, for the provenance. Returns whether any job ran."""
     results = Results(Path(settings.output))
+    results.check_input(settings.sources())
+    if profile == "slurm" and not find_spec("snakemake_executor_plugin_slurm"):
+        raise RadloomError("--profile slurm needs its extra. Install radloom as `radloom[slurm]`.")
     log = results.root / "logs" / f"radloom-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
-    arguments = _arguments(settings, results, cores, profile) + extra
+    arguments = [*_arguments(settings, results, cores, profile), *extra]
     theirs, ours = os.pipe()
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "radloom.launch.guarded", str(theirs), *arguments],
+        env=os.environ | {COMMAND: command},
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         pass_fds=[theirs],
@@ -45,7 +52,7 @@ def run_snakemake(settings: Settings, cores: int | None, profile: str | None, ex
     lines: list[str] = []
     try:
         with Display(results.root) as display:
-            reader = threading.Thread(target=_follow, args=(process.stderr, log, lines, display), daemon=True)
+            reader = threading.Thread(target=_follow, args=(process.stderr, log, lines), daemon=True)
             reader.start()
             while reader.is_alive() and process.poll() is None:
                 reader.join(0.2)
@@ -70,12 +77,11 @@ def run_snakemake(settings: Settings, cores: int | None, profile: str | None, ex
 
 def _arguments(settings: Settings, results: Results, cores: int | None, profile: str | None) -> list[str]:
     # Snakemake starts in the results folder, so that it leaves nothing anywhere else.
-    paths = {name: os.path.abspath(path) for name, path in settings.sources().items()}
-    config = settings.model_dump(mode="json") | paths | {"output": str(results.root)}
+    config = settings.with_absolute_paths().model_dump_json()
     # Cluster jobs read this file too, so it is never rewritten with other content.
     path = results.state / "settings" / f"{digest(config)}.json"
-    atomic.write(path, json.dumps(config).encode())
-    arguments = ["--snakefile", str(SNAKEFILE), "--configfile", str(path), "--replace-workflow-config"]
+    atomic.write(path, config.encode())
+    arguments = ["--snakefile", SNAKEFILE, "--configfile", str(path), "--replace-workflow-config"]
     arguments += ["--workflow-profile", "none", "--profile", str(PROFILES / "default")]
     if profile and profile != "default":
         arguments += ["--profile", str(PROFILES / profile) if profile == "slurm" else profile]
@@ -84,13 +90,11 @@ def _arguments(settings: Settings, results: Results, cores: int | None, profile:
     return [*arguments, "--directory", str(results.root), "--nocolor"]
 
 
-def _follow(stream: Iterable[bytes], log: Path, lines: list[str], display: Display) -> None:
+def _follow(stream: Iterable[bytes], log: Path, lines: list[str]) -> None:
     for raw in stream:
         lines.append(line := raw.decode(errors="replace").rstrip())
         if line.startswith(messages.NOTE):
-            display.say(line.removeprefix(messages.NOTE))
-        elif line.startswith(messages.STARTED):
-            display.start()
+            console.print(line.removeprefix(messages.NOTE))
         # A full disk must not hide its own message.
         with contextlib.suppress(OSError), log.open("ab") as file:
             file.write(raw)

@@ -21,4 +21,9 @@ if __name__ == "__main__":
     gc.set_threshold(200_000)  # collecting during imports is a good part of the start-up
     from snakemake.cli import main
 
-    main()
+    try:
+        main()
+    finally:  # Snakemake's rate limiter leaves a timer running, which would hold up the exit for a second
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()

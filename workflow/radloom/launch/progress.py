@@ -1,21 +1,21 @@
 """The one progress display. Jobs leave a byte per image in files that it measures."""
 
 import contextlib
+import time
 from collections import Counter
 from pathlib import Path
 from typing import Self
 
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    SpinnerColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
+from rich import progress
+from rich.console import Console
 
-from radloom.launch.terminal import console
-from radloom.store.plan import PROGRESS
+from radloom.results.job import PROGRESS
+from radloom.results.plan import Plan
+
+# Markup is off, so that brackets in users' text stay text.
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+if not console.is_terminal:
+    console.width = 160  # a log file has no right edge to fold tables at
 
 STAGES = {
     "preprocess": "Preprocessing",
@@ -32,19 +32,23 @@ STAGES = {
 
 class Display:
     def __init__(self, root: Path) -> None:
-        self._folder, self._started = root / PROGRESS, False
+        self._root, self._started, self._stage, self._total = root, time.time(), "", 0
+        text = progress.TextColumn("{task.description}")
         columns = (
-            SpinnerColumn(),
-            TextColumn("{task.description}"),
-            BarColumn(),
-            MofNCompleteColumn(),
+            progress.SpinnerColumn(),
+            text,
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
             "images",
         )
-        self._bar = Progress(
-            *columns, TimeElapsedColumn(), console=console, transient=True, disable=not console.is_terminal
+        self._bar = progress.Progress(
+            *columns,
+            progress.TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
         )
         self._task = self._bar.add_task("Looking at the input", total=None)
-        self._stage = ""
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -54,28 +58,24 @@ class Display:
         if console.is_terminal:
             self._bar.stop()
 
-    def start(self) -> None:
-        self._started = True
-
-    def say(self, text: str) -> None:
-        console.print(text)
-
     def refresh(self) -> None:
-        if not self._started:
-            return
         done: Counter[str] = Counter()
         jobs: Counter[str] = Counter()
         with contextlib.suppress(OSError):
-            total = int((self._folder / "total").read_text())
-            for path in self._folder.glob("*.*"):
-                step = path.name.partition(".")[0]
-                done[step] += path.stat().st_size
-                jobs[step] += 1
-            stage = next((step for step in reversed(STAGES) if jobs[step]), "preprocess")
-            completed = done[stage] if stage in ("preprocess", "extract") else total
+            for path in (self._root / PROGRESS).glob("*.*"):
+                if (status := path.stat()).st_mtime > self._started:  # not an earlier run's
+                    done[step := path.name.partition(".")[0]] += status.st_size
+                    jobs[step] += 1
+            if not (stage := next((step for step in reversed(STAGES) if jobs[step]), None)):
+                return
+            if not self._stage:
+                self._total = sum(shard.todo for shard in Plan.read(self._root).shards.values())
+            completed = done[stage] if stage in ("preprocess", "extract") else self._total
             text = STAGES[stage] + (f" (classifier {jobs[stage]})" if stage == "evaluate" else "")
-            self._bar.update(self._task, description=text, completed=completed, total=total)
+            self._bar.update(self._task, description=text, completed=completed, total=self._total)
             self._bar.tasks[0].finished_time = None  # the clock runs on after the last image
-            if stage != self._stage and jobs[stage] and not console.is_terminal:
-                console.print(STAGES[stage] + (f": {total:,} images" if stage == "extract" else "") + " ...")
-                self._stage = stage
+            if stage != self._stage and not console.is_terminal:
+                console.print(
+                    STAGES[stage] + (f": {self._total:,} images" if stage == "extract" else "") + " ..."
+                )
+            self._stage = stage

@@ -1,53 +1,49 @@
 """What each job asks of the scheduler, from the size of its work."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from radloom.store.plan import Plan
+from radloom.learning.learners import LEARNERS
+from radloom.learning.settings import EvaluationSettings
+from radloom.results.plan import Plan
 
 IMAGES_PER_THREAD = 8  # fewer would not repay starting a process
 MB_PER_FILE_MB = 100  # a compressed image, decoded and filtered
-MODEL_THREADS = 6  # the final fit, and five for importance
-ASSUMED_TABLE = (20_000, 1000)  # a user's table is not read until its job runs
+ASSUMED_ROWS, ASSUMED_COLUMNS = 20_000, 1000  # a user's table is not read until its job runs
 
 
-def shard_threads(plan: Plan) -> Callable[[Any], int]:
-    def threads(wildcards: Any) -> int:
-        shard = plan.shards[wildcards.shard]
-        return int(max(1, min(64, shard["todo"], shard["todo"] // IMAGES_PER_THREAD + shard["largest_mb"])))
+@dataclass
+class Demands:
+    plan: Plan
+    evaluation: EvaluationSettings
+    model_threads = 6  # the final fit, and five for importance
 
-    return threads
+    def shard_threads(self, wildcards: Any) -> int:
+        shard = self.plan.shards[wildcards.shard]
+        return int(max(1, min(64, shard.todo, shard.todo // IMAGES_PER_THREAD + shard.largest_megabytes)))
 
-
-def shard_memory(plan: Plan) -> Callable[..., int]:
-    def megabytes(wildcards: Any, threads: int, attempt: int) -> int:
-        each = 300 + MB_PER_FILE_MB * min(plan.shards[wildcards.shard]["largest_mb"], 50)
+    def shard_memory(self, wildcards: Any, threads: int, attempt: int) -> int:
+        each = 300 + MB_PER_FILE_MB * min(self.plan.shards[wildcards.shard].largest_megabytes, 50)
         return int((500 + threads * each) * 2 ** (attempt - 1))
 
-    return megabytes
+    def shard_minutes(self, wildcards: Any, attempt: int) -> int:
+        shard = self.plan.shards[wildcards.shard]
+        return int((10 + (0.3 * shard.images + 2 * shard.megabytes) / 60) * attempt)
 
+    def classifier_threads(self, wildcards: Any) -> int:
+        """Classifiers run side by side. A slow one also spreads its folds."""
+        spreads = LEARNERS[wildcards.classifier].slow or len(self.plan.classifiers) <= 2
+        return min(16, self.evaluation.folds * self.evaluation.repeats) if spreads else 1
 
-def shard_minutes(plan: Plan) -> Callable[..., int]:
-    def minutes(wildcards: Any, attempt: int) -> int:
-        shard = plan.shards[wildcards.shard]
-        return int((10 + (0.3 * shard["images"] + 2 * shard["mb"]) / 60) * attempt)
+    def table_memory(self, wildcards: Any, attempt: int) -> int:
+        return int(
+            (1500 + 4 * 8 * self._rows() * (self.plan.columns or ASSUMED_COLUMNS) / 1e6) * 2 ** (attempt - 1)
+        )
 
-    return minutes
+    def table_minutes(self, wildcards: Any, attempt: int) -> int:
+        evaluation = self.evaluation
+        fits = evaluation.folds * evaluation.repeats * len(evaluation.sets())
+        return int((20 + fits * min(self._rows(), evaluation.max_rows) / 1500) * attempt)
 
-
-def classifier_threads(plan: Plan) -> Callable[[Any], int]:
-    """Classifiers run side by side. The forest, which takes longest, also spreads its folds."""
-    evaluation = plan.settings["evaluation"]
-    folds = min(16, evaluation["folds"] * evaluation["repeats"])
-    return lambda wildcards: folds if wildcards.classifier == "bagging" or len(plan.classifiers) <= 2 else 1
-
-
-def table_memory(plan: Plan) -> Callable[..., int]:
-    rows, columns = (plan.images, plan.columns) if plan.shards else ASSUMED_TABLE
-    return lambda wildcards, attempt: int((1500 + 4 * 8 * rows * columns / 1e6) * 2 ** (attempt - 1))
-
-
-def table_minutes(plan: Plan) -> Callable[..., int]:
-    rows, evaluation = plan.images or ASSUMED_TABLE[0], plan.settings["evaluation"]
-    fits = evaluation["folds"] * evaluation["repeats"] * len(evaluation["feature_sets"] or "a")
-    return lambda wildcards, attempt: int((20 + fits * min(rows, evaluation["max_rows"]) / 1500) * attempt)
+    def _rows(self) -> int:
+        return sum(shard.images for shard in self.plan.shards.values()) or ASSUMED_ROWS

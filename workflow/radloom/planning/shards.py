@@ -1,84 +1,60 @@
-"""Gives every image its keys, and buckets the images into jobs."""
+"""Buckets the scans into jobs, and sees which of their files are still to be made."""
 
-import os
 from collections import defaultdict
-from dataclasses import fields
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from zipfile import is_zipfile
 
-from radloom.base import Record
-from radloom.cohort.patients import patient_tag
-from radloom.cohort.sample import Cohort, Sample
-from radloom.features.extractor import Extractor
-from radloom.settings import Settings
-from radloom.store import artifacts
-from radloom.store.hashes import FileMemory
-from radloom.store.keys import code_digest, digest
+from radloom.cache.keys import SHARED_DIGITS
+from radloom.cache.paths import SHARDS
+from radloom.cache.shards import AddressedCases, Task
+from radloom.digests import digest
+from radloom.results.plan import ShardSize
 
 SHARD_IMAGES = 2000
 SHARD_BYTES = 4 * 10**9
 
 
-def look_up(cohort: Cohort, memory: FileMemory, found: dict[str, Record]) -> dict[str, str]:
-    """Fill `found` with each file's facts, by its name in the cohort. Returns the patient tags."""
-    root = os.path.abspath(cohort.root)
-    paths = {
-        name: os.path.join(root, name) for sample in cohort.samples for name in (sample.image, *sample.masks)
+@dataclass
+class Shard:
+    name: str
+    tasks: list[Task]
+    size: ShardSize
+    todo: set[str]  # the array keys of the tasks that lack a file
+    lacks_arrays: bool
+    lacks_table: bool
+
+
+def bucket(cases: AddressedCases, sizes: Mapping[str, int], stored: set[str], root: Path) -> list[Shard]:
+    """By leading bits of the key, so that one new image changes one shard. Identical files share a task."""
+    tasks = {
+        address.array_key: Task(scan, address, [])
+        for case, addresses in cases
+        for scan, address in zip(case.scans, addresses, strict=True)
     }
-    facts = memory.look_up(paths.values(), patient_tag)
-    found.update(
-        {name: facts[path]._asdict() | {"path": path} for name, path in paths.items() if path in facts}
-    )
-    return {name: file["tag"] for name, file in found.items()}
-
-
-def address(
-    cohort: Cohort, files: dict[str, Record], settings: Settings, extractor: Extractor, conda: Path | None
-) -> list[Record]:
-    """The samples, each with its file's hash and its artifacts' keys."""
-    preprocess = settings.preprocess.model_dump(mode="json") | {
-        "size": settings.preprocess.longer_side(cohort.masked)
-    }
-    array_recipe = digest(preprocess, settings.mask_label, code_digest("array", conda))
-    families = {name: options.model_dump(mode="json") for name, options in extractor.options.items()}
-    features_recipe = digest(families, code_digest("features", conda))
-    names = [item.name for item in fields(Sample)]
-    rows = []
-    for sample in cohort.samples:
-        hashes = [files[name]["sha256"] for name in (sample.image, *sample.masks)]
-        array_key = digest(hashes, array_recipe)
-        rows.append(
-            {name: getattr(sample, name) for name in names}
-            | {"hashes": hashes, "array_key": array_key, "features_key": digest(array_key, features_recipe)}
-        )
-    return rows
-
-
-def bucket(rows: list[Record], files: dict[str, Record]) -> dict[str, list[Record]]:
-    """By leading bits of the key, so that one new image changes one shard. Identical files share an entry."""
-    entries = {
-        row["array_key"]: {
-            "array_key": row["array_key"],
-            "features_key": row["features_key"],
-            "paths": [files[name]["path"] for name in (row["image"], *row["masks"])],
-            "hashes": row["hashes"],
-            "bytes": files[row["image"]]["size"],
-        }
-        for row in rows
-    }
-    load = max(len(entries) / SHARD_IMAGES, sum(entry["bytes"] for entry in entries.values()) / SHARD_BYTES)
-    bits = int(load).bit_length()
+    size_of = {key: sum(sizes[name] for name in task.scan.files) for key, task in tasks.items()}
+    bits = int(max(len(tasks) / SHARD_IMAGES, sum(size_of.values()) / SHARD_BYTES)).bit_length()
     buckets = defaultdict(list)
-    for key in sorted(entries):
-        buckets[int(key[:8], 16) >> (32 - bits)].append(entries[key])
-    return {digest([entry["features_key"] for entry in shard]): shard for shard in buckets.values()}
+    for key in sorted(tasks):
+        buckets[int(key[:8], 16) >> (32 - bits)].append(tasks[key])
 
+    exists = stored.__contains__
+    unmeasured = {key[:SHARED_DIGITS]: task for key, task in tasks.items() if task.lacks_features(exists)}
+    for name in stored if unmeasured else ():
+        if name.endswith(".parquet") and (task := unmeasured.get(name.rpartition("/")[2][:SHARED_DIGITS])):
+            task.earlier.append(name)
 
-def lacks(entry: Record, stored: set[str]) -> tuple[bool, bool]:
-    """Whether the array, and whether the features, have to be computed. A bad image stays bad."""
-    array, features = entry["array_key"], entry["features_key"]
-    if artifacts.array_path(array, "bad.txt") in stored:
-        return False, False
-    return (
-        not stored.issuperset(artifacts.array_files(array, masked=len(entry["paths"]) > 1)),
-        stored.isdisjoint((artifacts.features_path(features), artifacts.features_path(features, "bad.txt"))),
-    )
+    shards = []
+    for part in buckets.values():
+        name, keys = (
+            digest([task.address.features_key for task in part]),
+            [task.address.array_key for task in part],
+        )
+        unprepared = {task.address.array_key for task in part if task.lacks_array(exists)}
+        todo = unprepared | {key for key in keys if key[:SHARED_DIGITS] in unmeasured}
+        megabytes = [size_of[key] / 1e6 for key in keys]
+        size = ShardSize(len(part), len(todo), sum(megabytes), max(megabytes))
+        lacks_table = bool(todo) or not is_zipfile(root / SHARDS / f"{name}.npz")
+        shards.append(Shard(name, part, size, todo, bool(unprepared), lacks_table))
+    return shards

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from radloom.base import Record, Section
-from radloom.errors import count, listed, some
-from radloom.features.extractor import FAMILIES
+from radloom.features.extractor import Extractor
+from radloom.study.samples import Sample
+from radloom.wording import count, listed, some
 
 LIBRARIES = {"snakemake": "Snakemake", "numpy": "NumPy", "scipy": "SciPy", "scikit-learn": "scikit-learn"}
 REFERENCES = (
@@ -14,27 +14,27 @@ REFERENCES = (
 )
 
 
-def cohort_sentence(samples: list[Record], classes: list[str], synthetic: bool) -> str:
-    sizes = Counter(row["label"] for row in samples)
+def cohort_sentence(samples: list[Sample], classes: list[str], synthetic: bool) -> str:
+    cases = [sample.case for sample in samples]
+    sizes = Counter(case.label for case in cases)
     positive = f", with {classes[1]} as the positive class" if len(classes) == 2 else ""
-    ties = [
-        tie
-        for column, tie in (("patient", "images of one patient"), ("picture", "copies of one picture"))
-        if any(row.get(column) for row in samples)
-    ]
-    groups = count(len({row["group"] for row in samples}), "group")
+    has_patients = any(case.ties.patient for case in cases)
+    ties = ["images of one patient"] if has_patients else []
+    if any(case.ties.picture for case in cases):
+        ties.append("copies of one picture")
+    groups = count(len({sample.group for sample in samples}), "group")
     return (
         f"The cohort held {count(len(samples), 'synthetic image' if synthetic else 'image')} "
         f"({some(f'{sizes[name]:,} {name}' for name in classes)}){positive}. They formed {groups}"
         + (f", in which {listed(ties)} stayed together." if ties else ".")
-        + ("" if any(row["patient"] for row in samples) else " No patient identifiers were available.")
+        + ("" if has_patients else " No patient identifiers were available.")
     )
 
 
-def features_sentence(options: Mapping[str, Section], columns: int, masked: bool) -> str:
-    if not options:
+def features_sentence(extractor: Extractor | None, columns: int, masked: bool) -> str:
+    if not extractor:
         return f"A given table supplied {count(columns, 'feature')}."
-    phrases = "; ".join(FAMILIES[name].method(chosen) for name, chosen in options.items())
+    phrases = "; ".join(family.method(extractor.options[name]) for name, family in extractor.families.items())
     return f"For each {'mask' if masked else 'image'}, {count(columns, 'feature')} were computed: {phrases}."
 
 
@@ -45,5 +45,6 @@ def software_sentence(versions: Mapping[str, str]) -> str:
     )
 
 
-def references(options: Mapping[str, Section]) -> list[str]:
-    return [*filter(None, (FAMILIES[name].reference for name in options)), *REFERENCES]
+def references(extractor: Extractor | None) -> list[str]:
+    families = extractor.families.values() if extractor else ()
+    return [*(family.reference for family in families if family.reference), *REFERENCES]

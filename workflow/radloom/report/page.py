@@ -1,15 +1,79 @@
-"""Fills the template. Jinja escapes everything that it is given."""
+"""What the page holds, and the filling of its template. Jinja escapes everything that it is given."""
 
 import base64
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
+from radloom.learning.feature_sets import Configuration
+from radloom.notes import Note
+from radloom.report.figures.style import Figure
+from radloom.report.tables import number
+from radloom.scoring.scores import Score, Verdict
+from radloom.spreadsheet import Row
+from radloom.study.run import Run
 
-def render(**content: Any) -> bytes:
+
+@dataclass
+class Drawn:
+    title: str
+    caption: str
+    path: str
+    svg: bytes
+
+    @classmethod
+    def of(cls, figure: Figure) -> "Drawn":
+        return cls(figure.title, figure.caption, f"figures/{figure.name}.svg", figure.svg())
+
+
+@dataclass
+class ScoreTable:
+    heading: str
+    path: str  # of the CSV file that has every measure
+    rows: list[Score]
+
+
+@dataclass
+class Card:
+    image_id: str
+    remark: str
+    jpeg: bytes = b""
+
+
+@dataclass
+class Gallery:
+    title: str
+    caption: str
+    cards: list[Card]
+    total: int
+
+
+@dataclass
+class Page:
+    title: str
+    verdict: Verdict
+    notes: list[Note]
+    design: str
+    best: Configuration
+    baselines: dict[str, Score]
+    summary: ScoreTable
+    breakdowns: list[ScoreTable]
+    tables: list[ScoreTable]
+    differences: list[Row]
+    overview: list[Row]
+    cohort: list[Row]
+    galleries: list[Gallery]
+    figures: dict[str, list[Drawn]]  # by section
+    methods: str
+    references: list[str]
+    run: Run
+    settings: str
+
+
+def render(page: Page) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -17,18 +81,12 @@ def render(**content: Any) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"data_uri": _data_uri, "number": _number, "with_code": _with_code}
-    return environment.get_template("report.html").render(content).encode(errors="replace")
+    environment.filters |= {"data_uri": _data_uri, "number": number, "with_code": _with_code}
+    return environment.get_template("report.html").render(vars(page)).encode(errors="replace")
 
 
 def _data_uri(data: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
-
-
-def _number(value: Any, form: str = ".3f") -> str:
-    if not isinstance(value, float):
-        return str(value)
-    return format(value, form) if value == value else "–"
 
 
 def _with_code(text: str) -> Markup:

@@ -1,1 +1,1 @@
-"""One module per rule, each with a `run(job)`. A job starts in the results folder."""
+"""One module per rule, each with a `run(job)` that reads the job's inputs and writes its outputs."""

@@ -1,61 +1,63 @@
-"""One classifier on each of its feature sets, over every fold. Fits are stored by what went into them."""
+"""One learner on each of its feature sets, over every fold. Fits are cached by what went into them."""
 
 from functools import partial
 
-import numpy as np
-
-from radloom.base import Array, Record
-from radloom.evaluation.feature_sets import Configuration, expand
-from radloom.evaluation.learning.outcome import average
-from radloom.evaluation.settings import ENSEMBLE
+from radloom.base import Array
+from radloom.cache import npz
+from radloom.cache.code import behind
+from radloom.cache.paths import FITS
+from radloom.digests import digest, sha256
+from radloom.learning.dataset import Dataset
+from radloom.learning.feature_sets import NO_SET, Configuration, expand
+from radloom.learning.learners import LEARNERS
+from radloom.learning.outcome import Outcomes, average
 from radloom.parallel import parallel_map
-from radloom.steps.job import Job
-from radloom.steps.study import Fits, Study
-from radloom.store import atomic
-from radloom.store.keys import code_digest, digest, sha256
-from radloom.store.plan import FITS
+from radloom.results.job import Job
+from radloom.study.outcomes import pack, prefix_of, unpack
+from radloom.study.study import Study
 
 
-def run(job: Job) -> Record:
-    study = Study(job)
-    items = study.settings.jobs().get(job.name, [])
-    sets = {name: part for item in items for name, part in expand(item, study.columns).items()}
-    cohort = [
-        sha256(array.tobytes()) for array in (study.labels.y, study.labels.groups, study.design.assignment)
-    ]
-    recipe = [cohort, study.design.scheme, study.settings.for_fitting(job.name), code_digest("fit")]
-    paths: dict[str, str] = {}
-    for name, columns in ({"": []} if job.name == "metadata" else sets).items():
-        X = study.features(columns) if columns else _file_metadata(study)
-        sweep = not paths  # on a classifier's first set only
-        paths[name] = path = f"{FITS}/{digest(recipe, X.shape, sha256(X.data), sweep)}.npz"
-        if not atomic.holds_arrays(job.root / path):
-            study.write_fits(
-                path, _ensemble(study, name) if job.name == "ensemble" else _fit(study, X, sweep)
-            )
-        job.vouch_for(path)
-    return {"fits": paths}
+def run(job: Job) -> None:
+    study, name = Study(job), job.wildcard
+    learner = LEARNERS[name]
+    items = study.settings.jobs().get(name, [])
+    sets = {title: columns for item in items for title, columns in expand(item, study.columns).items()}
+    arrays: dict[str, Array] = {}
+    for at, (title, columns) in enumerate(sets.items() if not learner.baseline else [(NO_SET, [])]):
+        if learner.members:
+            outcomes = _average(study, learner.members, title)
+        else:
+            outcomes = _fit(study, name, study.dataset(columns), sweep=at == 0)
+        arrays |= pack(outcomes, prefix_of(title))
+    with job.writing(job.output("outcomes")) as path:
+        npz.write(path, arrays)
 
 
-def _fit(study: Study, X: Array, sweep: bool) -> Fits:
-    from radloom.evaluation.learning.fitting import evaluate  # scikit-learn takes over a second to load
+def _fit(study: Study, name: str, dataset: Dataset, sweep: bool) -> Outcomes:
+    job, seen = study.job, LEARNERS[name].sees(dataset)
+    arrays = (seen, dataset.labels.y, dataset.labels.groups, study.design.assignment)
+    code = behind("learning/fitting.py", "learning/splits.py", "study/outcomes.py").key()
+    key = digest(
+        name,
+        [sha256(array.data) for array in arrays],
+        seen.shape,
+        study.design.scheme,
+        study.settings.for_fitting(name),
+        sweep,
+        code,
+    )
+    job.receipt.cached.append(path := f"{FITS}/{key}.npz")
+    if stored := npz.read(job.root / path):
+        return unpack(stored)
+    from radloom.learning.fitting import evaluate  # scikit-learn takes over a second to load
 
-    on_fold = partial(evaluate, study.job.name, X, study.labels, study.settings, sweep)
-    folds = list(parallel_map(on_fold, study.folds, study.job.threads))
-    return {variant: [outcomes[variant] for outcomes in folds] for variant in folds[0]}
+    on_fold = partial(evaluate, name, dataset, study.settings, sweep)
+    outcomes = Outcomes.joined(list(parallel_map(on_fold, study.folds, job.threads)))
+    npz.write(job.root / path, pack(outcomes))
+    return outcomes
 
 
-def _ensemble(study: Study, feature_set: str) -> Fits:
-    members = [study.read_fits(Configuration(name, feature_set))[""] for name in ENSEMBLE]
-    by_fold = zip(study.folds, *members, strict=True)
-    return {"": [average(outcomes, study.labels, fold, study.settings) for fold, *outcomes in by_fold]}
-
-
-def _file_metadata(study: Study) -> Array:
-    """What can be known of an image without looking at it."""
-    names = ("width", "height", "slices", "bits", "spacing_mm")
-    numbers = np.array([[float(row[name] or 0) for name in names] for row in study.samples])
-    formats = study.column("format")
-    return np.column_stack(
-        [numbers, numbers[:, 0] / numbers[:, 1], formats[:, None] == np.unique(formats)]
-    ).copy()
+def _average(study: Study, members: tuple[str, ...], feature_set: str) -> Outcomes:
+    each = [study.outcomes(Configuration(member, feature_set)).folds for member in members]
+    by_fold = zip(study.folds, *each, strict=True)
+    return Outcomes([average(outcomes, study.labels, fold, study.settings) for fold, *outcomes in by_fold])

@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from radloom.base import Record
 from radloom.cohort import copies
-from radloom.cohort.groups import assign_groups
 from radloom.cohort.table import read_table
-from radloom.steps.job import Job
-from radloom.steps.tables import as_notes, write_tables
+from radloom.digests import file_sha256
+from radloom.errors import RadloomError
+from radloom.results.job import Job
+from radloom.study.samples import Sample
+from radloom.study.table import write_table
 
-CARRIED = ("image_id", "label", "group", "patient", "split", "site")
 
-
-def run(job: Job) -> Record:
+def run(job: Job) -> None:
     cohort, features = read_table(Path(job.plan.source), job.settings, labelled=True)
-    rows = [{name: getattr(sample, name) for name in CARRIED} | {"status": "ok"} for sample in cohort.samples]
-    repeats = copies.mark_copies(rows, copies.find_repeated_rows(features.values()))
-    assign_groups(rows)
-    write_tables(job, rows, features, dict.fromkeys(features, "As in the given table"))
-    notes = cohort.notes + as_notes({copies.NOTE: repeats})
-    return {"notes": notes, "classes": cohort.classes, "rows": len(rows), "columns": len(features)}
+    if file_sha256(job.plan.source) != job.plan.source_sha256:
+        raise RadloomError(f"{job.plan.source} changed during the run. Run the same command again.")
+    repeats = copies.tie_copies(cohort.cases, copies.find_repeated_rows(features.values()))
+    meanings = dict.fromkeys(features, "As in the given table")
+    write_table(
+        job, list(map(Sample, cohort.cases)), features, meanings, cohort.notes + repeats, cohort.classes
+    )

@@ -1,39 +1,30 @@
-"""Every receipt to provenance.json."""
+"""The run, and the hash of every output, to provenance.json."""
 
 import json
-import platform
-from datetime import datetime
 
-from radloom.base import Record
-from radloom.steps.job import Job
-from radloom.store import keys
-from radloom.store.artifacts import FORMAT_VERSION
-from radloom.store.results import PROVENANCE, STATE
+from radloom import typed_json
+from radloom.cache.paths import FORMAT_VERSION
+from radloom.locations import STATE
+from radloom.results.job import Job
+from radloom.results.receipts import Receipt
+from radloom.study.findings import SplitFindings, TableFindings
+from radloom.study.run import describe_run
 
 
-def describe_run(job: Job) -> Record:
-    return {
+def run(job: Job) -> None:
+    table = typed_json.read(job.input("table_findings"), TableFindings)
+    notes = job.plan.notes + table.notes
+    for path in job.inputs["split_findings"]:
+        notes += typed_json.read(path, SplitFindings).notes
+    # The receipts also list the tables and figures that only some studies have.
+    receipts = [Receipt.read(job.root, name, key) for name, key in job.plan.keys.items() if name != job.step]
+    outputs = sorted(item for receipt in receipts if receipt for item in receipt.files.items())
+    provenance = {
         "format_version": FORMAT_VERSION,
-        "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "command": job.plan.command,
-        "seeds": {"evaluation": job.plan.settings["evaluation"]["seed"]},
-        "versions": {"python": platform.python_version(), **keys.versions(*keys.RECIPES)} | job.plan.engine,
-        "code": {kind: keys.source_digest(kind) for kind in keys.RECIPES},
-        "settings": job.plan.settings,
+        **vars(describe_run(job)),
+        "seeds": {"evaluation": json.loads(job.plan.settings)["evaluation"]["seed"]},
+        "classes": job.plan.classes or table.classes,
+        "notes": [note.text for note in notes],
+        "outputs": {name: sha256 for name, sha256 in outputs if not name.startswith(STATE)},
     }
-
-
-def run(job: Job) -> Record:
-    outputs = {
-        name: sha256 for files in job.plan.vouched(job.root).values() for name, sha256 in files.items()
-    }
-    table = job.findings(job.plan.table_step)
-    provenance = describe_run(job) | {
-        "classes": job.plan.classes or table.get("classes", []),
-        "notes": job.plan.notes
-        + table["notes"]
-        + (job.findings("split")["notes"] if job.plan.study_key else []),
-        "outputs": {name: outputs[name] for name in sorted(outputs) if not name.startswith(STATE)},
-    }
-    job.publish(PROVENANCE, json.dumps(provenance, indent=2).encode())
-    return {}
+    job.write(job.output("provenance"), json.dumps(provenance, indent=2).encode())

@@ -2,29 +2,27 @@
 
 import numpy as np
 
-from radloom.base import Record
-from radloom.evaluation import splits
+from radloom import typed_json
+from radloom.learning import splits
+from radloom.notes import Note
+from radloom.results.job import Job
 from radloom.spreadsheet import to_csv
-from radloom.steps.job import Job
-from radloom.steps.study import Study
+from radloom.study.findings import SplitFindings
+from radloom.study.study import Study
 
 
-def run(job: Job) -> Record:
+def run(job: Job) -> None:
     study = Study(job)
-    configurations = len(study.configurations)  # a wrong pattern fails here, once
-    design = splits.design(study.labels, study.column("split"), study.column("site"), study.settings)
-    ids, used = study.column("image_id"), design.assignment != splits.UNUSED
+    assert study.configurations  # a wrong pattern fails here, once
+    parts = np.array([case.split for case in study.cases], object)
+    design = splits.design(study.labels, parts, study.sites, study.settings)
+    ids, used = np.array([case.image_id for case in study.cases], object), design.assignment != splits.UNUSED
     repeats, images = np.nonzero(used)
     rows = zip(ids[images], (repeats + 1).tolist(), design.assignment[used].tolist(), strict=True)
-    job.publish("folds.csv", to_csv(("image_id", "repeat", "fold"), rows))
+    job.write(job.output("folds"), to_csv(("image_id", "repeat", "fold"), rows))
     if design.scheme == "holdout" and not used.all():
-        left_out = zip(ids[~used[0]], study.column("group")[~used[0]], strict=True)
-        job.publish("metrics/left_out.csv", to_csv(("image_id", "group"), left_out))
-    design.notes += splits.limits(design.folds(study.labels, study.settings.seed), study.settings.max_rows)
-    return {
-        "scheme": design.scheme,
-        "description": design.description,
-        "notes": design.notes,
-        "repeats": len(design.assignment),
-        "configurations": configurations,
-    }
+        left_out = ((ids[at], study.samples[at].group) for at in np.flatnonzero(~used[0]))
+        job.write(job.root / "metrics/left_out.csv", to_csv(("image_id", "group"), left_out))
+    notes = [Note("splits", text) for text in design.notes]
+    findings = SplitFindings(design.scheme, design.description, len(design.assignment), notes)
+    job.write(job.output("split_findings"), typed_json.dump(findings, SplitFindings))

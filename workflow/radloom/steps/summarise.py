@@ -1,105 +1,134 @@
-"""Every classifier's fits to predictions.csv and the tables in metrics/."""
+"""Every learner's outcomes to predictions.csv and the tables in metrics/."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from radloom.base import Record
+from radloom import typed_json
 from radloom.cohort import demo
-from radloom.errors import count
-from radloom.evaluation.feature_sets import table_rows
-from radloom.evaluation.scoring.differences import differences
-from radloom.evaluation.scoring.measures import with_intervals
-from radloom.evaluation.scoring.scoreboard import MAJORITY, METADATA, SELECTED, Scoreboard
-from radloom.evaluation.scoring.verdict import judge
-from radloom.spreadsheet import records_to_csv, to_csv
-from radloom.steps.job import Job
-from radloom.steps.study import Study
+from radloom.learning.feature_sets import Configuration, table_rows
+from radloom.learning.learners import LEARNERS
+from radloom.learning.outcome import Outcomes
+from radloom.notes import Note, is_synthetic
+from radloom.results.job import Job
+from radloom.scoring.differences import differences
+from radloom.scoring.measures import with_intervals
+from radloom.scoring.scoreboard import MAJORITY, METADATA, Scoreboard
+from radloom.scoring.scores import Score
+from radloom.scoring.verdict import judge
+from radloom.spreadsheet import Row, rows_to_csv, to_csv
+from radloom.study.findings import ScoreFindings
+from radloom.study.samples import Copy, list_copies
+from radloom.study.study import Study
+from radloom.wording import count
 
-SWEPT = {"bagging": "trees", "knn": "k"}
 
-
-def run(job: Job) -> Record:
+def run(job: Job) -> None:
     study = Study(job)
-    fits = {name: study.read_fits(name) for name in study.configurations}
-    metadata = study.read_fits(METADATA)[""] if "metadata" in job.plan.classifiers else None
-    candidates = {name: variants[""] for name, variants in fits.items()}
+    outcomes = {name: study.outcomes(name) for name in study.configurations}
+    metadata = study.outcomes(METADATA).folds if METADATA.classifier in job.plan.classifiers else None
+    candidates = {name: each.folds for name, each in outcomes.items()}
     board = Scoreboard(study.labels, study.folds, candidates, metadata, study.settings.seed)
-
-    rows, X = study.training_rows, study.features(study.columns)
-    patients = np.array([row["patient"] or row["group"] for row in study.samples], object)
-    tables: dict[str, list[Record]] = defaultdict(list)
-    tables["comparison"] = board.comparison()
-    tables["features"] = differences(X, rows, study.columns, study.labels)
-    tables["patients"] = board.by_patient(patients, study.settings)
-    tables["classes"] = board.by_class() if len(study.labels.classes) > 2 else []
-    tables["sites"] = board.by_site(study.column("site")) if study.design.scheme == "site" else []
-    tables["copies"] = copies = study.copies()
-    for name in board.outcomes:
-        tables[name.classifier] += board.by_fold(name)
-    for name, variants in fits.items():
-        for value in filter(None, variants):
-            row = (
-                name._asdict()
-                | {SWEPT[name.classifier]: value}
-                | with_intervals(board.measure(variants[value]))
-            )
-            tables[f"tables/{name.classifier}_{SWEPT[name.classifier]}"].append(row)
-    for title, table in study.settings.tables.items():
-        if names := table_rows(table, board.candidates):
-            tables[f"tables/{title}"] = listed = board.table(table)
-            tables["tables_compared"].append(_overview(title, listed, listed[names.index(board.best(names))]))
-    for title, records in tables.items():
-        if records:
-            job.publish(f"metrics/{title}.csv", records_to_csv(records))
-    if study.settings.export_features:
-        cells = (
-            (row["image_id"], row["label"], *values.tolist())
-            for row, values in zip(study.samples, X, strict=True)
-        )
-        job.publish("metrics/feature_values.csv", to_csv(("image_id", "label", *study.columns), cells))
-    del X
-
-    header = ("image_id", "classifier", "feature_set", "repeat", "fold", "label", "predicted")
-    scores = (f"probability_{name}" for name in study.labels.classes)
-    job.publish("predictions.csv", to_csv((*header, *scores), _predictions(study, board)))
-    verdict = judge(board)
-    if conflicts := sum(row["labels_conflict"] for row in copies):
-        verdict["warnings"].append(
+    dataset, copies = study.dataset(study.columns), list_copies(study.samples)
+    asked_for = {
+        title: board.table(table)
+        for title, table in study.settings.tables.items()
+        if table_rows(table, board.candidates)
+    }
+    findings = ScoreFindings(
+        verdict=judge(board),
+        best=board.best(board.candidates),
+        groups=int(study.labels.groups.max()) + 1,
+        resamples=board.weights.shape[1] - 1,
+        summary=board.summary(),
+        breakdowns=_breakdowns(study, board),
+        tables=_sweeps(board, outcomes) | asked_for,
+        overview=[board.overview(title, table) for title, table in asked_for.items()],
+        differences=differences(dataset, study.training_rows),
+    )
+    if conflicts := sum(copy.labels_conflict for copy in copies):
+        text = (
             f"Copies of one picture have different labels: {count(conflicts, 'image')} in metrics/copies.csv."
         )
-    synthetic = [demo.NOTE] if demo.NOTE in job.plan.notes else []
-    job.publish(
-        "metrics/verdict.txt", "\n".join([verdict["text"], *verdict["warnings"], *synthetic, ""]).encode()
-    )
-    job.publish(
-        "metrics/summary.csv",
-        records_to_csv([row | {"cohort": "synthetic"} if synthetic else row for row in board.summary()]),
-    )
-    return verdict | {
-        "best": board.best(board.candidates),
-        "groups": int(study.labels.groups.max()) + 1,
-        "resamples": board.weights.shape[1] - 1,
+        findings.verdict.warnings.append(Note("copies", text, "warning"))
+    if study.settings.export_features:
+        cells = (
+            (case.image_id, case.label, *row.tolist())
+            for case, row in zip(study.cases, dataset.features, strict=True)
+        )
+        job.write(
+            job.root / "metrics/feature_values.csv", to_csv(("image_id", "label", *study.columns), cells)
+        )
+    del dataset
+
+    _write_metrics(job, board, findings)
+    for title, rows in _optional_tables(board, findings, copies).items():
+        if rows:
+            job.write(job.root / f"metrics/{title}.csv", rows_to_csv(rows))
+    header = ["image_id", "classifier", "feature_set", "repeat", "fold", "label", "predicted"]
+    header += [f"probability_{name}" for name in study.labels.classes]
+    job.write(job.output("predictions"), to_csv(header, _predictions(study, board)))
+    job.write(job.output("score_findings"), typed_json.dump(findings, ScoreFindings))
+
+
+def _breakdowns(study: Study, board: Scoreboard) -> dict[str, list[Score]]:
+    patients = np.array([sample.case.ties.patient or sample.group for sample in study.samples], object)
+    found = {
+        "patients": board.by_patient(patients, study.settings),
+        "classes": board.by_class() if len(study.labels.classes) > 2 else [],
+        "sites": board.by_site(study.sites) if study.design.scheme == "site" else [],
+    }
+    return {title: scores for title, scores in found.items() if scores}
+
+
+def _sweeps(board: Scoreboard, outcomes: Mapping[Configuration, Outcomes]) -> dict[str, list[Score]]:
+    return {
+        f"{name.classifier}_{sweep.parameter}": [
+            Score(name, with_intervals(board.measure(folds)), {sweep.parameter: value})
+            for value, folds in each.swept.items()
+        ]
+        for name, each in outcomes.items()
+        if each.swept and (sweep := LEARNERS[name.classifier].sweep)
     }
 
 
+def _write_metrics(job: Job, board: Scoreboard, findings: ScoreFindings) -> None:
+    summary, notes = _cells(findings.summary), findings.verdict.warnings
+    if is_synthetic(job.plan.notes):
+        summary, notes = [row | {"cohort": "synthetic"} for row in summary], [*notes, demo.NOTE]
+    lines = [findings.verdict.text, *(note.text for note in notes)]
+    job.write(job.output("verdict"), "".join(f"{line}\n" for line in lines).encode())
+    job.write(job.output("summary"), rows_to_csv(summary))
+    job.write(job.output("comparison"), rows_to_csv(_cells(board.comparison())))
+    job.write(job.output("differences"), rows_to_csv([item.cells() for item in findings.differences]))
+
+
+def _optional_tables(board: Scoreboard, findings: ScoreFindings, copies: list[Copy]) -> dict[str, list[Row]]:
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for name in board.outcomes:
+        tables[name.classifier] += board.by_fold(name)
+    tables["copies"] = [copy._asdict() for copy in copies]
+    tables["tables_compared"] = [line.cells() for line in findings.overview]
+    tables |= {title: _cells(scores) for title, scores in findings.breakdowns.items()}
+    return tables | {f"tables/{title}": _cells(scores) for title, scores in findings.tables.items()}
+
+
+def _cells(scores: Sequence[Score]) -> list[Row]:
+    return [score.cells() for score in scores]
+
+
 def _predictions(study: Study, board: Scoreboard) -> Iterator[tuple[object, ...]]:
-    ids, classes = study.column("image_id"), np.array(study.labels.classes, object)
+    ids, classes = (
+        np.array([case.image_id for case in study.cases], object),
+        np.array(study.labels.classes, object),
+    )
     for name, outcomes in board.outcomes.items():
-        for fold, outcome in zip(study.folds, outcomes if name != MAJORITY else (), strict=False):
+        if name == MAJORITY:
+            continue
+        for fold, outcome in zip(study.folds, outcomes, strict=True):
             actual, called = classes[study.labels.y[fold.test]], classes[outcome.predicted]
             for image, *said, scores in zip(
                 ids[fold.test], actual, called, outcome.probabilities.tolist(), strict=True
             ):
                 yield image, *name, fold.repeat, fold.number, *said, *scores
-
-
-def _overview(title: str, rows: list[Record], best: Record) -> Record:
-    """A table in one line. Its last row is the pick among the others, or its only one."""
-    listed = [row for row in rows if row["classifier"] != SELECTED.classifier]
-    line = {"table": title, "configurations": len(listed), "best": best["feature_set"]}
-    for measure in ("accuracy", "precision", "sensitivity", "specificity", "auc"):
-        line[f"mean_{measure}"] = float(np.mean([row[measure] for row in listed]))
-        line |= {f"best_{measure}": best[measure], f"selected_{measure}": rows[-1][measure]}
-    return line

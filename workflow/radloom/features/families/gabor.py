@@ -76,13 +76,13 @@ def respond(view: View) -> Responses:
         inside = None if view.mask is None else view.mask[points]
         total = np.zeros(view.image[points].shape, np.float32)
         for orientation, band in enumerate(bands, 1):
-            if "gabor" in view.options:
+            if "gabor" in view.wanted:
                 responses.statistics |= subband_statistics(
                     f"gabor_s{scale}_o{orientation}", select(band, inside)
                 )
-            if "local" in view.options:
+            if "local" in view.wanted:
                 total += band
-        if "local" in view.options:
+        if "local" in view.wanted:
             responses.pooled[scale] = points, total / options.orientations
     return responses
 

@@ -83,4 +83,5 @@ FAMILY = Family(
         "percentiles and moments of multi-scale intensity, blob, edge, "
         "plateau and Gabor maps within the tissue"
     ),
+    borrows=("gabor",),
 )

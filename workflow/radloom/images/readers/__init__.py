@@ -2,12 +2,11 @@
 
 import importlib
 import warnings
-from collections.abc import Iterable
 
 import numpy as np
 
 from radloom.errors import BadImage
-from radloom.images.picture import Picture
+from radloom.images.image import Image
 
 # Offset, leading bytes, and the module that reads such a file. Modules load on first use.
 SIGNATURES: list[tuple[int, tuple[bytes, ...], str]] = [
@@ -28,7 +27,7 @@ def kind_of(head: bytes) -> str | None:
     return next((kind for offset, magic, kind in SIGNATURES if head.startswith(magic, offset)), None)
 
 
-def decode(data: bytes) -> Picture:
+def decode(data: bytes) -> Image:
     if not data:
         raise BadImage("the file is empty")
     if not (kind := kind_of(data)):
@@ -36,22 +35,15 @@ def decode(data: bytes) -> Picture:
     reader = importlib.import_module(f"{__name__}.{kind}")
     try:
         with warnings.catch_warnings(action="ignore"):
-            picture: Picture = reader.read(data)
+            image: Image = reader.read(data)
     except (BadImage, MemoryError, ImportError):
         raise
     except Exception as error:  # the bytes are in memory, so whatever a decoder raises is about them
         raise BadImage(f"it is damaged or truncated ({' '.join(str(error).split())[:200]})") from error
-    return checked(picture)
+    return checked(image)
 
 
-def decode_masks(contents: Iterable[bytes]) -> list[Picture]:
-    try:
-        return [decode(data) for data in contents]
-    except BadImage as error:
-        raise BadImage(f"its mask cannot be read: {error}") from error
-
-
-def checked(picture: Picture) -> Picture:
-    if picture.pixels.dtype.kind == "f" and not np.isfinite(picture.pixels).all():
+def checked(image: Image) -> Image:
+    if image.values.dtype.kind == "f" and not np.isfinite(image.values).all():
         raise BadImage("it has NaN or infinite pixels")
-    return picture
+    return image

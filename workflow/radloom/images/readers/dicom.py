@@ -10,9 +10,10 @@ from pydicom import Dataset, pixels, uid
 
 from radloom.base import Array
 from radloom.errors import BadImage
-from radloom.images.picture import Picture, check_size, from_samples, stored_range
+from radloom.images.image import Image, check_size, from_samples, stored_range
 
 PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+LPS_TO_RAS = np.array([[-1], [-1], [1]])
 NOT_SCANS = {"SEG": "segmentation", "RTDOSE": "dose map", "RTSTRUCT": "structure set", "SR": "report"}
 
 
@@ -24,7 +25,7 @@ def patient_id(path: Path) -> str:
         return ""
 
 
-def read(data: bytes) -> Picture:
+def read(data: bytes) -> Image:
     dataset = pydicom.dcmread(io.BytesIO(data), force=True)
     if kind := NOT_SCANS.get(str(dataset.get("Modality"))):
         raise BadImage(f"it is a DICOM {kind}, with no pixels of a scan")
@@ -36,19 +37,19 @@ def read(data: bytes) -> Picture:
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         return _described(from_samples(pixels.apply_color_lut(stored[..., 0], dataset), "DICOM"), dataset)
 
-    picture = from_samples(stored, "DICOM", dataset.get("BitsStored"))
+    image = from_samples(stored, "DICOM", dataset.get("BitsStored"))
     if dataset.SamplesPerPixel == 1:
-        picture.inverted = dataset.PhotometricInterpretation == "MONOCHROME1"
-        picture.padding = _padding(picture.pixels, dataset)
+        image.encoding.inverted = dataset.PhotometricInterpretation == "MONOCHROME1"
+        image.encoding.padding = _padding(image.values, dataset)
         transforms = [
             _group(dataset, "PixelValueTransformationSequence", frame) for frame in range(len(stored))
         ]
-        picture.pixels = np.stack([_real(*pair) for pair in zip(picture.pixels, transforms, strict=True)])
-        if picture.nominal:
-            low, high = stored_range(picture.bits, dataset.PixelRepresentation == 1)
+        image.values = np.stack([_real(*pair) for pair in zip(image.values, transforms, strict=True)])
+        if image.encoding.nominal:
+            low, high = stored_range(image.encoding.bits, dataset.PixelRepresentation == 1)
             possible = _real(np.arange(low, high + 1), transforms[0])
-            picture.nominal = (float(possible.min()), float(possible.max()))
-    return _described(picture, dataset)
+            image.encoding.nominal = (float(possible.min()), float(possible.max()))
+    return _described(image, dataset)
 
 
 def _decode(dataset: Dataset) -> Array:
@@ -110,11 +111,32 @@ def _padding(stored: Array, dataset: Dataset) -> Array | None:
     return np.asarray((stored >= typed.min()) & (stored <= typed.max()))
 
 
-def _described(picture: Picture, dataset: Dataset) -> Picture:
-    picture.scout = any(kind in str(dataset.get("ImageType")) for kind in ("LOCALIZER", "SCREEN SAVE"))
-    spacing = _group(dataset, "PixelMeasuresSequence", 0).get("PixelSpacing") or dataset.get(
-        "ImagerPixelSpacing"
-    )
+def _described(image: Image, dataset: Dataset) -> Image:
+    image.encoding.scout = any(kind in str(dataset.get("ImageType")) for kind in ("LOCALIZER", "SCREEN SAVE"))
+    image.unit = "HU" if dataset.get("Modality") == "CT" else str(dataset.get("Units") or "")
+    measures = _group(dataset, "PixelMeasuresSequence", 0)
+    spacing = measures.get("PixelSpacing") or dataset.get("ImagerPixelSpacing")
     if spacing and np.size(spacing) == 2 and min(spacing) > 0:
-        picture.spacing = (float(spacing[0]), float(spacing[1]))
-    return picture
+        image.set_spacing(float(spacing[0]), float(spacing[1]))
+        _place(image, dataset, float(measures.get("SliceThickness") or 1))
+    return image
+
+
+def _place(image: Image, dataset: Dataset, thickness: float) -> None:
+    """Complete the affine from the frames' positions and orientation, if given (PS3.3 C.7.6.2.1.1)."""
+    cosines = _group(dataset, "PlaneOrientationSequence", 0).get("ImageOrientationPatient")
+    frames = len(image.values)
+    first, last = (
+        _group(dataset, "PlanePositionSequence", frame).get("ImagePositionPatient")
+        for frame in (0, frames - 1)
+    )
+    if (np.size(cosines), np.size(first), np.size(last)) != (6, 3, 3):
+        return
+    across, down = np.array(cosines, float).reshape(2, 3)
+    normal = np.cross(across, down)
+    step = np.subtract(last, first, dtype=float) / (frames - 1) if frames > 1 else normal * thickness
+    if abs(step @ normal) < 1e-6:  # frames in time, or cosines that span no plane
+        return
+    in_plane = np.column_stack([down / np.linalg.norm(down), across / np.linalg.norm(across)])
+    image.affine[:3] = LPS_TO_RAS * np.column_stack([step, in_plane * image.spacing, np.array(first, float)])
+    image.geometry = "position"

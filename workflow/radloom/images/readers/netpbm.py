@@ -4,15 +4,15 @@ import io
 
 import netpbmfile
 
-from radloom.images.picture import Picture, check_size, from_samples
+from radloom.images.image import Image, check_size, from_samples
 
 
-def read(data: bytes) -> Picture:
+def read(data: bytes) -> Image:
     with netpbmfile.NetpbmFile(io.BytesIO(data)) as file:
         check_size(file.height, file.width)
         samples = file.asarray().reshape(-1, file.height, file.width, file.depth)
-        picture = from_samples(samples, "PGM", int(file.maxval).bit_length())
-        picture.nominal = (0, file.maxval)
+        image = from_samples(samples, "PGM", int(file.maxval).bit_length())
+        image.encoding.nominal = (0, file.maxval)
         if file.magicnumber in ("P1", "P4"):  # in a bitmap, 1 is black
-            picture.pixels = 1 - picture.pixels
-    return picture
+            image.values = 1 - image.values
+    return image

@@ -6,7 +6,7 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.errors import BadImage
-from radloom.images.picture import Picture, check_length, check_size, from_samples
+from radloom.images.image import Image, check_length, check_size, from_samples
 
 
 def _layout(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -21,11 +21,16 @@ def _layout(shape: tuple[int, ...]) -> tuple[int, ...]:
     return shape
 
 
-def from_array(array: Array) -> Picture:
+def is_one_picture(array: Array) -> bool:
+    """As opposed to a stack of them."""
+    return array.ndim in (2, 3) and _layout(array.shape)[0] == 1
+
+
+def from_array(array: Array) -> Image:
     return from_samples(array.reshape(_layout(array.shape)), "NumPy")
 
 
-def read(data: bytes) -> Picture:
+def read(data: bytes) -> Image:
     file = io.BytesIO(data)
     old = np.lib.format.read_magic(file) == (1, 0)
     shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(

@@ -6,12 +6,12 @@ import numpy as np
 import tifffile
 
 from radloom.errors import BadImage
-from radloom.images.picture import Picture, check_size, from_samples, upright
+from radloom.images.image import Image, check_size, from_samples, upright
 
 MILLIMETRES_IN = {3: 10.0, 4: 1.0, 5: 0.001}  # by ResolutionUnit. Inches are print settings, not scale
 
 
-def read(data: bytes) -> Picture:
+def read(data: bytes) -> Image:
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         first = file.pages.first
         check_size(first.imagelength, first.imagewidth, first.imagedepth)
@@ -40,10 +40,10 @@ def read(data: bytes) -> Picture:
             )
         elif first.photometric == tifffile.PHOTOMETRIC.YCBCR and first.compression not in (6, 7):
             samples = samples[..., :1]  # luminance; JPEG decoding has already made RGB
-        picture = from_samples(samples, "TIFF", bits)
-        picture.indices = indices
-        picture.inverted = first.photometric == tifffile.PHOTOMETRIC.MINISWHITE
+        image = from_samples(samples, "TIFF", bits)
+        image.encoding.indices = indices
+        image.encoding.inverted = first.photometric == tifffile.PHOTOMETRIC.MINISWHITE
         if first.resolutionunit in MILLIMETRES_IN and all(first.resolution):
             across, down = (MILLIMETRES_IN[first.resolutionunit] / density for density in first.resolution)
-            picture.spacing = (across, down) if orientation > 4 else (down, across)
-    return picture
+            image.set_spacing(*((across, down) if orientation > 4 else (down, across)))
+    return image

@@ -9,13 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 from PIL import Image
 
-from radloom.base import Array, Record
+from radloom.base import Array
 from radloom.features.families import dwt, gabor
 from radloom.features.family import View
 from radloom.features.filterbank import FilterBank
 from radloom.features.frames import shrink
 from radloom.features.tissue import find_tissue
 from radloom.report.figures.style import COLOURS, PAGE, Figure, panels, short
+from radloom.study.samples import Sample
 
 OUTLINE = "#E69F00"
 SIDE = 256
@@ -24,9 +25,7 @@ Plane = tuple[Array, Array | None]  # an image and its mask
 
 
 def one_plane(image: Array, mask: Array | None) -> Plane:
-    """Of a volume, the slice with the most mask, or else the middle one."""
-    if image.ndim == 2:
-        return image, mask
+    """Of a stack, the slice with the most mask, or else the middle one."""
     at = len(image) // 2 if mask is None else int(mask.sum(axis=(1, 2)).argmax())
     return image[at], None if mask is None else mask[at]
 
@@ -69,7 +68,7 @@ def preprocessing(steps: Mapping[str, Mapping[str, Array]], working: Mapping[str
         for name, axes in zip(names, row, strict=False):
             _show(axes, shown := stages.get(name, shown))  # an image of the right size is not resized
         image, mask = working[label]
-        masked, whole = mask is not None, View(image, None, {})
+        masked, whole = mask is not None, View.of(image)
         _show(row[-1], image)
         _outline(
             row[-1],
@@ -86,13 +85,16 @@ def preprocessing(steps: Mapping[str, Mapping[str, Array]], working: Mapping[str
     return Figure("preprocessing", "Preprocessing", caption, canvas)
 
 
-def sizes(samples: list[Record], classes: list[str]) -> Figure | None:
-    if len({(row.get("width"), row.get("height")) for row in samples}) < 2:
+def sizes(samples: list[Sample], classes: list[str]) -> Figure | None:
+    seen = {
+        (sample.case.label, sample.facts.width, sample.facts.height) for sample in samples if sample.facts
+    }
+    if len({(width, height) for _, width, height in seen}) < 2:
         return None
     canvas, ((axes,),) = panels(PAGE * 0.7, 3.2)
     handles = []
     for label, marker in zip(classes[: len(COLOURS)], "o^sDv<>P", strict=False):
-        found = sorted({(int(row["width"]), int(row["height"])) for row in samples if row["label"] == label})
+        found = sorted((width, height) for name, width, height in seen if name == label)
         handles += axes.plot(*np.array(found[:: 1 + len(found) // 400]).T, marker, markersize=4, alpha=0.6)
     axes.legend(handles, [short(label, 24) for label in classes[: len(handles)]])
     axes.set(xlabel="Width in pixels", ylabel="Height in pixels")
@@ -140,7 +142,7 @@ def filter_bank(options: gabor.GaborOptions) -> Figure:
 
 def responses(number: int, label: str, image: Array, options: gabor.GaborOptions) -> Figure:
     canvas, grid = _bank_tiles(options)
-    bank = FilterBank(image, View(image, None, {}).box)
+    bank = FilterBank(image, View.of(image).box)
     for scale in range(options.scales, 0, -1):
         sigma = options.wavelength(scale)
         bands = [shrink(band, SIDE) for band in bank.magnitudes(1 / sigma, sigma, options.orientations, 1)]

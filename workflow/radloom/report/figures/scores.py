@@ -1,13 +1,13 @@
 """How well the configurations did, from held-out predictions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 
 import numpy as np
 
-from radloom.base import Array, Record
-from radloom.evaluation.learning.folds import Labels
-from radloom.evaluation.learning.ranking import scored_classes
-from radloom.evaluation.scoring.measures import Scored, confusion
+from radloom.base import Array
+from radloom.learning.dataset import Labels
+from radloom.learning.ranking import scored_classes
 from radloom.report.figures.style import (
     BLUE,
     COLOURS,
@@ -20,34 +20,37 @@ from radloom.report.figures.style import (
     short,
     tilt,
 )
+from radloom.scoring.measures import Scored, confusion
+from radloom.scoring.scoreboard import SELECTED
+from radloom.scoring.scores import Score
 
 MOST_ROWS = 48
 HALF = (PAGE / 2, 3.5)
 GRID = np.r_[0, np.linspace(1e-9, 1, 201)]
 
 
-def comparison(ranked: list[Record], baselines: list[Record]) -> Figure:
+def comparison(ranked: list[Score], baselines: list[Score]) -> Figure:
     rows = [*ranked[:MOST_ROWS], *baselines]
     canvas, ((axes,),) = panels(PAGE, 0.8 + 0.19 * len(rows))
-    colours = [
-        BLUE if row["feature_set"] else VERMILION if row["classifier"] == "selected" else GREY for row in rows
-    ]
-    auc, low, high = ([row[name] for row in rows] for name in ("auc", "auc_low", "auc_high"))
+    colours = [BLUE for _ in ranked[:MOST_ROWS]]
+    colours += [VERMILION if row.configuration == SELECTED else GREY for row in baselines]
+    auc, low, high = zip(*(astuple(row.measures["auc"]) for row in rows), strict=True)
     axes.axvline(0.5, color=GREY, linestyle=":")
     axes.hlines(range(len(rows)), low, high, colors=colours)
     axes.scatter(auc, range(len(rows)), 20, colours)
-    names = (" on ".join(filter(None, (row["classifier"], row["feature_set"]))) for row in rows)
+    names = (" on ".join(filter(None, row.configuration)) for row in rows)
     axes.set_yticks(range(len(rows)), list(map(short, names)))
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlim=(None, 1.005), xlabel="AUC")
     axes.grid(axis="x", color="#e8e8e8")
     axes.set_axisbelow(True)
     caption = (
         "Each dot is an AUC on held-out images, and its line the 95% interval. The dotted line is chance."
-        + " The top row is flattered by being the best; `selected` is corrected for that choice."
-        * (len(ranked) > 1)
     )
-    rest = f" The best {MOST_ROWS} of {len(ranked)} are shown." if len(ranked) > MOST_ROWS else ""
-    return Figure("comparison", "Classifiers and feature sets", caption + rest, canvas)
+    if len(ranked) > 1:
+        caption += " The top row is flattered by being the best; `selected` is corrected for that choice."
+    if len(ranked) > MOST_ROWS:
+        caption += f" The best {MOST_ROWS} of {len(ranked)} are shown."
+    return Figure("comparison", "Classifiers and feature sets", caption, canvas)
 
 
 def roc(parts: Sequence[Scored], labels: Labels) -> Figure:

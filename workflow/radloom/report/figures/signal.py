@@ -6,22 +6,22 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from radloom.base import Array, Record
-from radloom.evaluation.learning.folds import Labels
+from radloom.learning.dataset import Dataset
 from radloom.report.figures.style import BLUE, COLOURS, GREY, PAGE, Figure, heat_map, panels, short, tilt
+from radloom.scoring.scores import Difference, Importance, Score
 
 SUBBAND = re.compile(r"gabor_s(\d{1,2})_o(\d{1,2})_(mean|variance|entropy)")
 MOST_BARS, MOST_POINTS = 12, 120
 
 
-def importance(rows: list[Record]) -> Figure:
-    kinds = sorted({row["kind"] for row in rows})
-    bars = min(MOST_BARS, max(Counter(row["kind"] for row in rows).values()))
+def importance(rows: list[Importance]) -> Figure:
+    kinds = sorted({row.kind for row in rows})
+    bars = min(MOST_BARS, max(Counter(row.kind for row in rows).values()))
     canvas, (panel,) = panels(PAGE, 0.8 + 0.2 * bars, 1, len(kinds))
     for kind, axes in zip(kinds, panel, strict=True):
-        shown = [row for row in rows if row["kind"] == kind][:MOST_BARS]
-        axes.barh(range(len(shown)), [1000 * row["brier_rise"] for row in shown], 0.7, color=BLUE)
-        axes.set_yticks(range(len(shown)), [short(row["name"], 32) for row in shown])
+        shown = [row for row in rows if row.kind == kind][:MOST_BARS]
+        axes.barh(range(len(shown)), [1000 * row.brier_rise for row in shown], 0.7, color=BLUE)
+        axes.set_yticks(range(len(shown)), [short(row.name, 32) for row in shown])
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.set(ylim=(bars - 0.5, -0.5), title=f"By {kind}", xlabel="Rise in Brier score × 1,000")
     caption = (
@@ -31,7 +31,8 @@ def importance(rows: list[Record]) -> Figure:
     return Figure("importance", "Importance", caption, canvas)
 
 
-def top_features(values: Mapping[str, Array], labels: Labels) -> Figure:
+def top_features(dataset: Dataset) -> Figure:
+    values, labels = dict(zip(dataset.columns, dataset.features.T, strict=True)), dataset.labels
     canvas, grid = panels(PAGE, 2.2 * -(-len(values) // 3), -(-len(values) // 3), 3)
     random, classes = np.random.default_rng(0), labels.classes[: len(COLOURS)]
     for (name, column), axes in zip(values.items(), grid.flat, strict=False):
@@ -61,11 +62,11 @@ def subband_of(columns: Iterable[str]) -> tuple[int, int] | None:
     return (found.pop() or None) if len(found) == 1 else None
 
 
-def subband_effects(differences: list[Record]) -> Figure | None:
+def subband_effects(differences: list[Difference]) -> Figure | None:
     cells: dict[tuple[int, int], float] = {}
     for row in differences:
-        if band := subband_of([row["feature"]]):
-            cells[band] = float(np.fmax(cells.get(band, np.nan), abs(row["effect_size"])))
+        if band := subband_of([row.feature]):
+            cells[band] = float(np.fmax(cells.get(band, np.nan), abs(row.effect_size)))
     caption = (
         "For each Gabor sub-band, the largest difference between the classes in its mean, "
         "variance or entropy, "
@@ -74,9 +75,9 @@ def subband_effects(differences: list[Record]) -> Figure | None:
     return _subband_map("gabor_effects", "Gabor sub-bands by effect size", caption, {"Effect size": cells}, 0)
 
 
-def subband_scores(rows: Mapping[tuple[int, int], Record]) -> Figure | None:
+def subband_scores(rows: Mapping[tuple[int, int], Score]) -> Figure | None:
     maps = {
-        title: {band: row[name] for band, row in rows.items()}
+        title: {band: row.measures[name].value for band, row in rows.items()}
         for name, title in (("accuracy", "Accuracy"), ("auc", "AUC"))
     }
     caption = (

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.fitting import evaluate, fit
+from radloom.learning.folds import training_fold
+from radloom.learning.forest import Forest
+from radloom.learning.pairwise import Neighbours
+from radloom.learning.settings import EvaluationSettings
+
+PLAIN = EvaluationSettings(tune=False, balance=False)
+
+
+def problem(classes=2, shift=1.0, size=240, rare=None):
+    random = np.random.default_rng(0)
+    y = np.arange(size) % classes if rare is None else (np.arange(size) % rare == 0).astype(int)
+    X = random.normal(size=(size, 6)) + shift * np.eye(6)[y] + shift * np.eye(6)[y + 3]
+    labels = Labels(list("abc")[:classes], y, np.arange(size))
+    return X, labels, training_fold(1, 1, np.arange(size // 2), np.arange(size // 2, size), labels, 3, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "textbook"),
+    [
+        *((f"svm_{kind}", SVC(kernel=kind)) for kind in ("linear", "rbf", "sigmoid")),
+        ("svm_poly", SVC(kernel="poly", coef0=1)),
+        ("knn", KNeighborsClassifier()),
+    ],
+)
+def test_untuned_and_unbalanced_is_the_textbook_classifier(name, textbook):
+    X, labels, fold = problem(rare=3)
+    expected = make_pipeline(StandardScaler(), textbook).fit(X[:120], labels.y[:120]).predict(X[120:])
+    assert (evaluate(name, Dataset.of(X, labels), PLAIN, False, fold).folds[0].predicted == expected).all()
+
+
+def test_tuning_agrees_with_grid_search():
+    X, labels, fold = problem(shift=0.7)
+    rows, inner = fold.training(1000)
+    grid = {"svc__gamma": [factor / 6 for factor in (0.1, 0.3, 1, 3)], "svc__C": [1, 10]}
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), SVC()), grid, scoring="roc_auc", cv=PredefinedSplit(inner)
+    )
+    best = search.fit(X[rows], labels.y[rows]).best_params_
+    chosen = fit("svm_rbf", Dataset.of(X, labels), fold, EvaluationSettings(balance=False))[0].parameters
+    assert list(chosen.values()) == pytest.approx([best["svc__gamma"], best["svc__C"]])
+
+
+def test_a_rare_class_is_found_and_its_probabilities_are_calibrated():
+    X, labels, fold = problem(shift=0.7, size=3000, rare=10)
+    outcome, truth = (
+        evaluate("logistic", Dataset.of(X, labels), EvaluationSettings(), False, fold).folds[0],
+        labels.y[fold.test],
+    )
+    assert outcome.predicted[truth == 1].mean() > 0.65 and outcome.predicted[truth == 0].mean() < 0.35
+    assert outcome.probabilities[:, 1].mean() == pytest.approx(0.1, abs=0.015)
+
+
+def test_the_forest_scores_like_scikit_learns():
+    X, labels, _ = problem(shift=0.8, size=1200)
+    ours, theirs = (
+        forest.fit(X[:400], labels.y[:400]).predict_proba(X[400:])[:, 1]
+        for forest in (Forest(300), RandomForestClassifier(300, random_state=0))
+    )
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.985
+
+
+def test_out_of_bag_votes_never_saw_the_patient():
+    groups = np.repeat(np.arange(80), 6)
+    X, y = np.random.default_rng(0).normal(size=(80, 8))[groups], groups % 2
+    leaky, honest = (
+        roc_auc_score(y, Forest(100).fit(X, y, given).out_of_bag_[:, 1]) for given in (None, groups)
+    )
+    assert leaky > 0.99 and honest < 0.65
+
+
+def test_fewer_trees_are_read_off_one_forest():
+    X, labels, fold = problem()
+    swept = evaluate(
+        "bagging",
+        Dataset.of(X, labels),
+        EvaluationSettings(trees=20, tree_counts=[5, 40], tune=False, balance=False),
+        True,
+        fold,
+    )
+    for trees in (5, 40):
+        alone = evaluate(
+            "bagging", Dataset.of(X, labels), PLAIN.model_copy(update={"trees": trees}), False, fold
+        )
+        assert (swept.swept[trees][0].predicted == alone.folds[0].predicted).all()
+
+
+def test_a_tied_vote_goes_to_the_first_in_the_training_set():
+    distances = np.array([[2.0, 1, 9], [9, 2, 1]])
+    assert Neighbours(2).fit(distances, np.array([1, 0, 1])).predict(distances).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["logistic", "svm_rbf", "knn"])
+def test_a_class_with_one_training_group_leaves_the_others_their_inner_folds(name):
+    X, labels, _ = problem(shift=2.5, size=60)
+    labels = Labels(list("abc"), np.r_[2, labels.y[1:]], labels.groups)
+    fold = training_fold(1, 1, np.arange(50), np.arange(50, 60), labels, 3, 0)
+    outcome = evaluate(name, Dataset.of(X, labels), EvaluationSettings(), False, fold).folds[0]
+    assert outcome.parameters and outcome.inner_score == pytest.approx((1 + 1 + 0.5) / 3, abs=0.02)

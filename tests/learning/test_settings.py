@@ -1,0 +1,64 @@
+import pytest
+
+from radloom import RadloomError
+from radloom.features.extractor import Extractor
+from radloom.learning.feature_sets import configurations
+from radloom.settings import load, read_assignment, read_file
+
+
+def settings(*assignments):
+    return load(*map(read_assignment, assignments))
+
+
+def configured(*assignments):
+    loaded = settings(*assignments)
+    return configurations(loaded.evaluation, list(Extractor(loaded.features, masked=False).columns))
+
+
+def test_later_layers_win_and_lists_replace():
+    loaded = settings(
+        "preset=mammography", "features.glcm.angles=[90]", "preprocess.flip=false", "positive=007"
+    )
+    assert (loaded.features.glcm.angles, loaded.features.glcm.levels) == ([90], 8)
+    assert (loaded.preprocess.flip, loaded.preprocess.size, loaded.positive) == (False, 1024, "007")
+    assert settings("classes=[no, yes]").classes == ["no", "yes"]
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("evaluation.fold=3", "Did you mean `evaluation.folds`"),
+        ("folds=3", "Did you mean `evaluation.folds`"),
+        ("evaluation.folds=1", "`evaluation.folds` is 1"),
+        ("features.dwt.wavelet=morl", "not a discrete wavelet"),
+        ("features.families=[gabbor]", "no family 'gabbor'"),
+        ("features.families=[shape]", "needs masks"),
+        ("evaluation.feature_sets=[gabbor]", "matches no column"),
+        ("preset=lung", "Choose from brain-mri, mammography"),
+        ("folds", "expected KEY=VALUE"),
+    ],
+)
+def test_a_wrong_setting_says_what_to_do(assignment, message):
+    with pytest.raises(RadloomError, match=message):
+        configured(assignment)
+
+
+def test_by_default_every_classifier_sees_all_and_one_sees_each_family():
+    found = configured("features.families=[hist, fft]")
+    assert len(found) == 13 and [tuple(name) for name in found][-2:] == [
+        ("logistic", "hist"),
+        ("logistic", "fft"),
+    ]
+
+
+def test_the_presets_feature_sets():
+    brain = configured("preset=brain-mri")
+    assert len(brain) == 44 and {len(columns) for columns in brain.values()} == {3}
+    sizes = [len(columns) for columns in configured("preset=mammography").values()]
+    assert sizes == [10] * 6 + [8, 9, 9] + [11] * 18
+
+
+def test_a_repeated_heading_is_refused(tmp_path):
+    (tmp_path / "twice.yaml").write_text("evaluation: {folds: 3}\nevaluation: {seed: 1}\n")
+    with pytest.raises(RadloomError, match="`evaluation` is given twice"):
+        read_file(tmp_path / "twice.yaml")

@@ -1,0 +1,1 @@
+"""What has been computed, named by everything that went into it."""

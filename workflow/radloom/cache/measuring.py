@@ -1,0 +1,108 @@
+"""The path of measure.py as jobs take it: each half runs only for what is not stored yet."""
+
+import base64
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from radloom import measure
+from radloom.base import Array, Json
+from radloom.cache import arrays, atomic, keys
+from radloom.cache.feature_files import Block, FeatureFile, read_features, write_features
+from radloom.cache.paths import array_path, features_path
+from radloom.cache.shards import Measured, Task
+from radloom.digests import digest
+from radloom.errors import BadImage
+from radloom.features.extractor import Extractor
+from radloom.images.preprocess import Preprocessed, Watch
+from radloom.settings import Settings
+
+
+def prepare(task: Task, source: str, settings: Settings, watch: Watch | None = None) -> Preprocessed:
+    """`source` is the folder that the task's paths start from."""
+    image, *masks = map(measure.Hashed, task.paths(source), task.address.hashes)
+    return measure.prepare(image, masks, settings, watch)
+
+
+def store_array(root: Path, source: str, settings: Settings, task: Task) -> None:
+    key, hashes = task.address.array_key, task.address.hashes
+    try:
+        working = prepare(task, source, settings)
+    except BadImage as error:
+        return atomic.write(root / array_path(key, "bad.txt"), str(error).encode())
+    about = arrays.Description(
+        source_sha256=hashes[0],
+        mask_sha256=hashes[1:],
+        preprocess=settings.preprocess.model_dump(mode="json") | {"mask_label": settings.mask_label},
+        versions=keys.array_code().versions(),
+        facts=working.facts,
+        thumbnail=base64.b64encode(working.thumbnail).decode(),
+        kind=working.kind,
+    )
+    return arrays.write(root, key, working.image, working.mask, about)
+
+
+class FeatureStore:
+    def __init__(
+        self,
+        root: Path,
+        source: str,
+        settings: Settings,
+        masked: bool,
+        family_keys: Mapping[str, str],
+        tick: Callable[[], None],
+    ) -> None:
+        self._root, self._source, self._settings = root, source, settings
+        self._family_keys, self._tick = family_keys, tick
+        self._extractor = extractor = Extractor(settings.features, masked)
+        self._options: Json = {
+            name: options.model_dump(mode="json") for name, options in extractor.options.items()
+        }
+        codes = [keys.family_code(name, settings) for name in extractor.families]
+        self._versions = {name: version for code in codes for name, version in code.versions().items()}
+
+    def fetch(self, task: Task) -> tuple[Measured, Array | None]:
+        """One scan's record and values: read if they are stored and whole, otherwise computed."""
+        root, key = self._root, task.address.features_key
+        for refusal in task.refusals():
+            if (root / refusal).exists():
+                return Measured(key, (root / refusal).read_text("utf-8")), None
+        about = arrays.read_description(root, task.address.array_key)
+        try:
+            file = about and (read_features(root / features_path(key)) or self._complete(task, about))
+        except BadImage as error:
+            atomic.write(root / features_path(key, "bad.txt"), str(error).encode())
+            return Measured(key, str(error)), None
+        if not about or not file:  # the array was damaged since it was written
+            store_array(root, self._source, self._settings, task)
+            return self.fetch(task)
+        hashes = about.array_sha256, about.mask_array_sha256, file.sha256
+        return Measured(key, "", about.facts, about.thumbnail, *hashes), file.values
+
+    def _complete(self, task: Task, about: arrays.Description) -> FeatureFile | None:
+        """Compute the families whose blocks no earlier file holds, and write them all as one file."""
+        root, array_key = self._root, task.address.array_key
+        wanted = {name: digest(array_key, key) for name, key in self._family_keys.items()}
+        earlier = filter(None, (read_features(root / name) for name in task.earlier))
+        values = {
+            block.family: block.values
+            for file in earlier
+            for block in file.blocks
+            if wanted.get(block.family) == block.key
+        }
+        self._tick()
+        if missing := [name for name in wanted if name not in values]:
+            if not (working := arrays.read(root, array_key, about)):
+                return None
+            values |= self._extractor(*working, missing)
+        origin: Json = {
+            "source_sha256": about.source_sha256,
+            "mask_sha256": [*about.mask_sha256],
+            "array_sha256": about.array_sha256,
+            "preprocess": about.preprocess,
+            "features": self._options,
+            "versions": {**about.versions, **self._versions},
+        }
+        blocks = [Block(name, key, values[name]) for name, key in wanted.items()]
+        return write_features(
+            root / features_path(task.address.features_key), tuple(self._extractor.columns), blocks, origin
+        )

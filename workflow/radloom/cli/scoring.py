@@ -1,0 +1,84 @@
+"""`radloom predict`."""
+
+import re
+from pathlib import Path
+
+from radloom.api import external
+from radloom.api.prediction import StudyModel
+from radloom.cache import atomic
+from radloom.cli.terminal import print_scores
+from radloom.errors import RadloomError
+from radloom.launch.progress import console
+from radloom.scoring.measures import MEASURES
+from radloom.settings import Layer, load, read_assignment
+from radloom.spreadsheet import rows_to_csv
+from radloom.wording import count, some
+
+COHORT_SETTINGS = {"labels", "classes", "patient", "mask_label", "columns", "on_bad_image"}
+PREDICTIONS = r'image_id,predicted,(probability_[^,]*,|"probability_.*?",)+unusual,in_training'
+SCORES = ",".join([*external.HEADER, *(f"{name},{name}_low,{name}_high" for name in MEASURES)])
+
+
+def predict_file(results: Path, source: Path, out: Path, assignments: list[str], cores: int) -> None:
+    overrides, plugins = _read_assignments(assignments)
+    scores_out = out.with_name(f"{out.stem}_metrics.csv")
+    _check_replaceable(out, PREDICTIONS, source)
+    model = StudyModel(results, plugins)
+    for note in model.notes:
+        console.print(note.text)
+    batch = model.measure(source, overrides, cores)
+    if rows := model.score(batch):
+        atomic.write(out, rows_to_csv([row.cells() for row in rows]))
+        console.print(f"Scored {count(len(rows), 'image')}: {out}")
+    for column, finding in (("unusual", "Unlike the training images"), ("in_training", "Seen in training")):
+        if names := [row.case.image_id for row in rows if getattr(row, column)]:
+            console.print(
+                f"{finding}: {count(len(names), 'image')} ({some(names, 5)}). See the `{column}` column."
+            )
+
+    scores, notes = external.external_test(model, rows)
+    if scores:
+        _check_replaceable(scores_out, SCORES, source)
+        atomic.write(scores_out, rows_to_csv([score.cells() for score in scores]))
+        console.print(f"\nExternal test of labelled images not seen in training: {scores_out}")
+        for score in scores:
+            size, tested = score.context.values()
+            print_scores([score], f"{str(tested).capitalize()}: {count(int(size), 'image')}")
+    elif _is_ours(scores_out, SCORES):
+        scores_out.unlink()  # it belonged to the predictions that were just replaced
+    for note in notes:
+        console.print(note.text)
+    if batch.failures:
+        listing = "\n  ".join(
+            [f"{count(len(batch.failures), 'image')} could not be scored:", *batch.failures.values()]
+        )
+        if not rows or {"on_bad_image": "skip"} not in overrides:
+            raise RadloomError(listing)
+        console.print(listing)
+
+
+def _read_assignments(assignments: list[str]) -> tuple[list[Layer], list[str]]:
+    """Settings of the new cohort, and the plugins' paths."""
+    overrides, plugins = [], []
+    for text in assignments:
+        if text.partition("=")[0].strip() == "features.plugins":
+            plugins = load(read_assignment(text)).features.plugins
+        else:
+            overrides.append(read_assignment(text))
+    if fixed := {key for layer in overrides for key in layer} - COHORT_SETTINGS:
+        allowed = some([*sorted(COHORT_SETTINGS), "features.plugins"])
+        raise RadloomError(f"The study fixes {some(sorted(fixed))}. Only {allowed} can be set.")
+    return overrides, plugins
+
+
+def _is_ours(path: Path, header: str) -> bool:
+    """An earlier output of this command is known by its whole header."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return bool(re.fullmatch(header, file.readline(1 << 16).rstrip("\n")))
+
+
+def _check_replaceable(path: Path, header: str, source: Path) -> None:
+    if path.exists() and (path.resolve() == source.resolve() or not _is_ours(path, header)):
+        raise RadloomError(f"{path} exists, and is not an output of `radloom predict`. Choose another --out.")

@@ -1,0 +1,122 @@
+"""A cohort, its cases, and their files."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from radloom.errors import RadloomError
+from radloom.notes import Kind, Note, Severity
+from radloom.wording import count, some
+
+
+@dataclass(slots=True)
+class Region:
+    name: str
+    files: list[str]  # masks, which are joined
+
+
+@dataclass(slots=True)
+class Scan:
+    """The files of one image, relative to the cohort's root."""
+
+    files: list[str]
+    regions: list[Region] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, image: str, masks: list[str]) -> "Scan":
+        return cls([image], [Region("mask", masks)] if masks else [])
+
+    @property
+    def masks(self) -> list[str]:
+        return [name for region in self.regions for name in region.files]
+
+    @property
+    def all_files(self) -> list[str]:
+        return self.files + self.masks if self.regions else self.files
+
+
+@dataclass(slots=True)
+class Ties:
+    """Cases that share any of these are never on two sides of a split."""
+
+    patient: str = ""
+    group: str = ""  # the user's own
+    picture: str = ""  # the first case that shows the same picture
+
+    def known(self) -> list[tuple[str, str]]:
+        """The kind and value of each tie that is set."""
+        ties = (("patient", self.patient), ("group", self.group), ("picture", self.picture))
+        return [tie for tie in ties if tie[1]]
+
+
+@dataclass(slots=True)
+class Case:
+    """One row of the table."""
+
+    image_id: str
+    scans: list[Scan] = field(default_factory=list)  # a feature table's row may have none
+    label: str = ""
+    ties: Ties = field(default_factory=Ties)
+    split: str = ""
+    site: str = ""
+    subfolder: str = ""  # below the class folder
+    covariates: dict[str, str] = field(default_factory=dict)  # the sheet's other columns
+
+    @classmethod
+    def from_cells(cls, image_id: str, cells: Mapping[str, str]) -> "Case":
+        """From a row's cells, by role."""
+        return cls(
+            image_id,
+            [Scan([cells["image"]])] if cells.get("image") else [],
+            cells.get("label", ""),
+            Ties(cells.get("patient", ""), cells.get("group", "")),
+            cells.get("split", ""),
+            cells.get("site", ""),
+        )
+
+    @property
+    def image(self) -> str:
+        """The file that the case is known by: the first of its first scan."""
+        return self.scans[0].files[0] if self.scans else ""
+
+    @property
+    def masks(self) -> list[str]:
+        return [name for scan in self.scans for name in scan.masks]
+
+
+@dataclass
+class Cohort:
+    root: Path
+    cases: list[Case] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)  # of two, the positive one is last
+    notes: list[Note] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def scans(self) -> Iterator[Scan]:
+        return (scan for case in self.cases for scan in case.scans)
+
+    @property
+    def masked(self) -> bool:
+        return any(scan.regions for scan in self.scans())
+
+    @cached_property
+    def absolute_root(self) -> str:
+        return os.path.abspath(self.root)
+
+    def path_of(self, name: str) -> str:
+        return os.path.join(self.absolute_root, name)
+
+    def note(self, kind: Kind, text: str, severity: Severity = "info") -> None:
+        self.notes.append(Note(kind, text, severity))
+
+    def stop_on_problems(self) -> None:
+        if self.problems:
+            raise RadloomError("\n".join(self.problems))
+
+
+def warn_about(cases: Sequence[Case], kind: Kind, finding: str) -> list[Note]:
+    """A warning that counts these cases and names the first, or none if there are none."""
+    names = some((case.image_id for case in cases), 2)
+    return [Note(kind, f"{finding}: {count(len(cases), 'image')} ({names}).", "warning")] if cases else []

@@ -1,1 +1,0 @@
-"""Everything that is fitted. It sees one training fold at a time."""

@@ -1,0 +1,66 @@
+"""The families that are known, and the settings that choose among them."""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeAlias
+
+from pydantic import Field, create_model, field_validator
+
+from radloom.base import Section
+from radloom.features import families
+from radloom.features.family import Family
+
+Families: TypeAlias = Mapping[str, Family[Any]]
+
+BUILT_IN: Families = {
+    module.name: importlib.import_module(f"{families.__name__}.{module.name}").FAMILY
+    for module in pkgutil.iter_modules(families.__path__)
+}
+
+
+def default_families(masked: bool) -> list[str]:
+    kinds = ("any", "masks" if masked else "whole images")
+    return [name for name, family in BUILT_IN.items() if family.suits in kinds]
+
+
+class FeatureSettings(Section):
+    """`settings_for` adds a section for each family that has options."""
+
+    known: ClassVar[Families] = BUILT_IN
+
+    families: list[str] | None = Field(
+        None,
+        min_length=1,
+        description=f"By default {', '.join(default_families(False))}; "
+        f"with masks {', '.join(default_families(True))}",
+    )
+    plugins: list[str] = Field([], description="Python files of your own, each of which adds a family")
+
+    @field_validator("families")
+    @classmethod
+    def _exist(cls, names: list[str] | None) -> list[str] | None:
+        if unknown := [name for name in names or () if name not in cls.known]:
+            raise ValueError(f"there is no family {unknown[0]!r}; choose from {', '.join(cls.known)}")
+        return names
+
+    def options_of(self, name: str) -> Section:
+        options: type[Section] = self.known[name].options
+        return getattr(self, name) if options.model_fields else options()
+
+    def chosen(self, masked: bool) -> list[str]:
+        """In the table's order. A plugin's family is always on."""
+        plugins = [name for name in self.known if name not in BUILT_IN]
+        return list(dict.fromkeys([*(self.families or default_families(masked)), *plugins]))
+
+
+def settings_for(plugins: Families) -> type[FeatureSettings]:
+    known = {**BUILT_IN, **plugins}
+    sections: dict[str, Any] = {
+        name: (family.options, Field(default_factory=family.options))
+        for name, family in known.items()
+        if family.options.model_fields
+    }
+    model = create_model("FeatureSettings", __base__=FeatureSettings, **sections)
+    model.known = known
+    return model

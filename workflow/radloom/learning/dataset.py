@@ -1,0 +1,50 @@
+"""Cases as a learner sees them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radloom.base import Array
+
+
+@dataclass
+class Labels:
+    classes: list[str]
+    y: Array  # positions in `classes`
+    groups: Array  # integers
+
+    def __getitem__(self, rows: Array | slice) -> "Labels":
+        return Labels(self.classes, self.y[rows], self.groups[rows])
+
+    def groups_per_class(self) -> list[int]:
+        return [len(np.unique(self.groups[self.y == at])) for at in range(len(self.classes))]
+
+
+@dataclass
+class Dataset:
+    """Every array has a row per case."""
+
+    features: Array  # (cases, columns); NaN where a table has gaps
+    columns: list[str]
+    labels: Labels
+    sites: Array  # text; empty where unknown
+    metadata: Array  # (cases, facts): what is known of a case without looking at its pixels
+
+    @classmethod
+    def of(cls, features: Array, labels: Labels | None = None, columns: list[str] | None = None) -> "Dataset":
+        """Features alone. Without labels, these are new cases, to be scored."""
+        size, width = features.shape
+        labels = labels or Labels([], np.full(size, -1), np.arange(size))
+        names = columns or [f"x{at}" for at in range(width)]
+        return cls(features, names, labels, np.full(size, "", object), np.empty((size, 0)))
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def __getitem__(self, rows: Array | slice) -> "Dataset":
+        return Dataset(
+            self.features[rows], self.columns, self.labels[rows], self.sites[rows], self.metadata[rows]
+        )
+
+    def with_features(self, features: Array) -> "Dataset":
+        return replace(self, features=features)

@@ -1,0 +1,80 @@
+"""Turns named column patterns into configurations: a classifier with its columns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from radloom.errors import RadloomError
+from radloom.learning.settings import EACH_FAMILY, EvaluationSettings, FeatureSet, Table
+from radloom.wording import some
+
+MOST_FAMILIES = 20
+NO_SET = ""  # the feature set of a baseline, and of `selected`
+
+
+class Configuration(NamedTuple):
+    classifier: str
+    feature_set: str
+
+    def __str__(self) -> str:
+        return f"{self.classifier} on {self.feature_set}"
+
+
+def families(columns: Sequence[str]) -> dict[str, list[str]]:
+    """Columns by what stands before their first underscore. Empty if that is no useful grouping."""
+    found = defaultdict(list)
+    for column in columns:
+        found[column.partition("_")[0]].append(column)
+    kept = {name: members for name, members in found.items() if len(members) > 1 and name != "all"}
+    return kept if kept and len(found) > 1 and len(kept) <= MOST_FAMILIES else {}
+
+
+def configurations(settings: EvaluationSettings, columns: Sequence[str]) -> dict[Configuration, list[str]]:
+    expanded = [
+        (item, name, part) for item in settings.sets() for name, part in expand(item, columns).items()
+    ]
+    if repeated := [name for name, times in Counter(name for _, name, _ in expanded).items() if times > 1]:
+        raise RadloomError(f"evaluation.feature_sets has more than one set named {some(repeated)}.")
+    found = {
+        Configuration(who, name): part for item, name, part in expanded for who in item.classifiers or ()
+    }
+    if not found:
+        raise RadloomError("evaluation.feature_sets selects no columns. Add `all` to it.")
+    return found
+
+
+def table_rows(table: Table, available: Sequence[Configuration]) -> list[Configuration]:
+    """The configurations that one of the extra tables lists. Those that did not run are left out."""
+    return [
+        item
+        for item in available
+        if table.classifier in (None, item.classifier)
+        and any(fnmatchcase(item.feature_set, pattern) for pattern in table.feature_sets)
+    ]
+
+
+def expand(item: FeatureSet, columns: Sequence[str]) -> dict[str, list[str]]:
+    if item.columns == [EACH_FAMILY]:
+        return families(columns)
+    own = {column for pattern in item.columns for column in _matching(pattern, columns, item.name)}
+    if not item.add_each:
+        return {item.name: [column for column in columns if column in own]}
+    return {
+        f"{item.name}+{added}": [column for column in columns if column in own or column == added]
+        for added in _matching(item.add_each, columns, item.name)
+        if added not in own
+    }
+
+
+def _matching(pattern: str, columns: Sequence[str], name: str) -> list[str]:
+    """A pattern is a column, a wildcard, or a prefix that ends at an underscore."""
+    if pattern in columns:
+        return [pattern]
+    if found := [
+        column for column in columns if fnmatchcase(column, pattern) or column.startswith(f"{pattern}_")
+    ]:
+        return found
+    raise RadloomError(
+        f"In the feature set {name!r}, {pattern!r} matches no column. They include {some(columns, 4)}."
+    )

@@ -1,0 +1,130 @@
+"""Fits one learner inside one training fold: tuning, calibration and the decision rule."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import sklearn
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from radloom.base import Array
+from radloom.learning import tuning
+from radloom.learning.calibration import Calibration, calibrate
+from radloom.learning.dataset import Dataset
+from radloom.learning.folds import Fold, held_out_folds
+from radloom.learning.learners import LEARNERS, Context, Parameters, Steps
+from radloom.learning.outcome import Outcome, Outcomes, cutoffs, decide
+from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
+
+ROWS_AT_ONCE = 2048  # bounds the matrix of pairs when predicting
+
+
+@contextmanager
+def unchecked() -> Iterator[None]:
+    """Inputs and parameters are already checked. A solver that stops at its limit is scored as it is."""
+    with (
+        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore")
+        yield
+
+
+@dataclass
+class Fitted:
+    classifier: str
+    pipeline: Pipeline
+    parameters: Parameters
+    calibration: Calibration
+    rows: Array  # that it was trained on
+
+    def scores(self, dataset: Dataset) -> Array:
+        learner = LEARNERS[self.classifier]
+        X = learner.sees(dataset)
+        blocks = (X[start : start + ROWS_AT_ONCE] for start in range(0, len(X), ROWS_AT_ONCE))
+        with unchecked():
+            return np.concatenate(
+                [learner.scores(self.pipeline[-1], self.pipeline[:-1].transform(x)) for x in blocks]
+            )
+
+
+def assemble(name: str, columns: int, settings: EvaluationSettings) -> tuple[Pipeline, Steps]:
+    """An unfitted pipeline for so many columns, and the learner's own part of it."""
+    kept, build = min(settings.select or columns, columns), LEARNERS[name].build
+    assert build
+    own = build(Context(settings, kept))
+    # Trees are scaled too: they take a feature that spans less than 1e-7 for a constant.
+    steps = [("impute", SimpleImputer(keep_empty_features=True)), ("scale", StandardScaler())]
+    if kept < columns:
+        steps.append(("select", SelectKBest(k=kept)))
+    return Pipeline([*steps, *own.steps.items()]), own
+
+
+def train(name: str, parameters: Parameters, training: Dataset, settings: EvaluationSettings) -> Pipeline:
+    learner = LEARNERS[name]
+    X = learner.sees(training)
+    pipeline = assemble(name, X.shape[1], settings)[0].set_params(**parameters)
+    grouped = {"classify__groups": training.labels.groups} if learner.out_of_bag else {}
+    with unchecked():
+        return pipeline.fit(X, training.labels.y, **grouped)
+
+
+def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Fitted, Array]:
+    """The model, and held-out probabilities for the first `max_rows` of its training rows."""
+    learner = LEARNERS[name]
+    rows, inner = fold.training(settings.max_rows * (LINEAR_ROWS if learner.linear else 1))
+    training = dataset[rows]
+    y, classes = training.labels.y, len(training.labels.classes)
+    parameters: Parameters = {}
+    held_out = None
+    classes_left = {len(np.unique(y[inner != at])) for at in held_out_folds(inner)}
+    if classes_left == {classes} and not learner.out_of_bag:
+        parameters, held_out = _tune(name, training, inner, settings)
+    pipeline = train(name, parameters, training, settings)
+    if learner.out_of_bag:
+        held_out = pipeline[-1].out_of_bag_
+    if held_out is None:  # too few groups to hold any out: the model's own boundary gets the prevalence
+        calibration = Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
+        held_out = np.zeros((len(rows), classes))
+    else:
+        calibration = calibrate(held_out, y)
+    shared = np.searchsorted(rows, fold.training(settings.max_rows)[0])
+    return Fitted(name, pipeline, parameters, calibration, rows), calibration(held_out[shared])
+
+
+def _tune(
+    name: str, training: Dataset, inner: Array, settings: EvaluationSettings
+) -> tuple[Parameters, Array]:
+    learner = LEARNERS[name]
+    X = learner.sees(training)
+    pipeline, own = assemble(name, X.shape[1], settings)
+    search = tuning.Search(pipeline, X, training.labels.y, inner, learner.scores)
+    with unchecked():
+        if settings.search(name) == "bayesian":
+            return search.bayesian(own.ranges(len(X)), settings.seed)
+        return search.grid(own.grid if settings.search(name) else {})
+
+
+def evaluate(name: str, dataset: Dataset, settings: EvaluationSettings, sweep: bool, fold: Fold) -> Outcomes:
+    """What the learner says of one fold's test part, and with `sweep`, for each value of its sweep too."""
+    fitted, inner = fit(name, dataset, fold, settings)
+    test = dataset[fold.test]
+
+    def outcome() -> Outcome:
+        scores = fitted.scores(test)
+        made = decide(fitted.calibration(scores), inner, fitted.parameters, dataset.labels, fold, settings)
+        if settings.is_textbook(name):
+            made.predicted = scores.argmax(axis=1)
+        return made
+
+    outcomes = Outcomes([outcome()])
+    if sweep and (varied := LEARNERS[name].sweep):
+        for value in getattr(settings, varied.setting):
+            fitted.pipeline[-1].set_params(**{varied.parameter: value})
+            outcomes.swept[value] = [outcome()]
+    return outcomes

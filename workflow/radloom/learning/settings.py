@@ -1,0 +1,128 @@
+"""The evaluation settings."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, field_validator
+
+from radloom.base import Json, Section
+from radloom.learning.learners import CLASSIFIERS, LEARNERS, Search, fitted_parts
+
+if TYPE_CHECKING:
+    Classifier = str
+else:
+    Classifier = Literal[*CLASSIFIERS]
+LINEAR_ROWS = 5  # times max_rows, for learners whose time grows only linearly
+EACH_FAMILY = "families"
+FileName = Annotated[str, Field(pattern=r"^\w[\w-]{0,60}$")]
+
+
+class FeatureSet(Section):
+    name: str
+    columns: list[str] = Field(min_length=1)
+    classifiers: list[Classifier] | None = None
+    add_each: str | None = None  # makes one set for each further column that matches
+
+
+class Table(Section):
+    feature_sets: list[str] = Field(min_length=1)
+    classifier: Classifier | None = None
+    baseline: str | None = None
+
+
+class EvaluationSettings(Section):
+    classifiers: list[Classifier] = Field(CLASSIFIERS, min_length=1, description="Which to run")
+    feature_sets: list[FeatureSet] | None = Field(
+        None,
+        min_length=1,
+        description="Names such as `gabor`, or `{name: x, columns: [patterns]}`. By default `all`, "
+        "and `families` (each on its own) with one fast classifier",
+    )
+    scheme: Literal["auto", "cv", "site"] = Field(
+        "auto", description="`auto` uses your split if there is one, else `cv`. `site` leaves one site out"
+    )
+    folds: int = Field(5, ge=2, le=1000, description="Cross-validation folds")
+    repeats: int = Field(3, ge=1, le=1000, description="Repeats of the cross-validation, or draws")
+    train_counts: dict[str, PositiveInt] | None = Field(
+        None, description="Draw this many training images per class instead, as in `{normal: 3, tumour: 11}`"
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the splits, classifiers and intervals")
+    tune: bool | list[Classifier] = Field(True, description="Tune on inner folds: true, false, or a list")
+    balance: bool = Field(True, description="Weight the classes, and decide at the training prevalence")
+    select: PositiveInt | None = Field(
+        None, description="Keep only this many features, by F score in each fold"
+    )
+    max_rows: int = Field(
+        4000, ge=100, description="Training rows for SVMs, kNN and trees; others get 5 times it"
+    )
+    trees: int = Field(1000, ge=1, le=100_000, description="Trees in `bagging`")
+    tree_search: Search = Field("grid", description="How `tree` is tuned")
+    tree_counts: list[Annotated[int, Field(ge=1, le=100_000)]] = Field(
+        [], description="Also tabulate `bagging` with these numbers of trees"
+    )
+    neighbour_counts: list[PositiveInt] = Field([], description="Also tabulate `knn` with these values of k")
+    tables: dict[FileName, Table] = Field(
+        {}, description="Extra tables, as `name: {feature_sets: [patterns], classifier: x, baseline: set}`"
+    )
+    export_features: bool = Field(False, description="Also write every image's features as CSV")
+
+    @field_validator("feature_sets", mode="before")
+    @classmethod
+    def _spell_out(cls, sets: Any) -> Any:
+        """Accept `{name: patterns}` and bare names as short forms."""
+        if isinstance(sets, dict):
+            sets = [{name: patterns} for name, patterns in sets.items()]
+        if not isinstance(sets, list):
+            return sets
+        spelt = []
+        for item in sets:
+            if isinstance(item, str):
+                item = {item: "*" if item == "all" else item}
+            if isinstance(item, dict) and len(item) == 1 and not item.keys() & FeatureSet.model_fields.keys():
+                ((name, patterns),) = item.items()
+                item = {"name": name, "columns": patterns if isinstance(patterns, list) else [patterns]}
+            spelt.append(item)
+        return spelt
+
+    def tunes(self, classifier: str) -> bool:
+        return self.tune if isinstance(self.tune, bool) else classifier in self.tune
+
+    def search(self, classifier: str) -> Search | None:
+        """How it is tuned, if it is."""
+        choose = LEARNERS[classifier].search
+        return choose(self) if choose and self.tunes(classifier) else None
+
+    def is_textbook(self, classifier: str) -> bool:
+        """Whether the classifier's own answer stands, in place of one from calibrated probabilities."""
+        return not (LEARNERS[classifier].members or self.balance or self.tunes(classifier))
+
+    def sets(self) -> list[FeatureSet]:
+        """The feature sets, each with its classifiers spelt out."""
+        if self.feature_sets:
+            return [
+                item.model_copy(update={"classifiers": item.classifiers or self.classifiers})
+                for item in self.feature_sets
+            ]
+        quick = [name for name in CLASSIFIERS if LEARNERS[name].quick and name in self.classifiers]
+        fast = sorted(quick, key=lambda name: LEARNERS[name].quick)[:1]
+        return [
+            FeatureSet(name="all", columns=["*"], classifiers=self.classifiers),
+            FeatureSet(name=EACH_FAMILY, columns=[EACH_FAMILY], classifiers=fast),
+        ]
+
+    def jobs(self) -> dict[str, list[FeatureSet]]:
+        """What each classifier has to be fitted on, for itself or as another's member."""
+        jobs: dict[str, list[FeatureSet]] = {}
+        for item in self.sets():
+            names: list[str] = list(item.classifiers or ())
+            for name in dict.fromkeys([*names, *(part for own in names for part in fitted_parts(own))]):
+                jobs.setdefault(name, []).append(item.model_copy(update={"classifiers": None}))
+        return jobs
+
+    def for_fitting(self, classifier: str) -> Json:
+        """The settings on which a classifier's fits depend, given the folds."""
+        parts = fitted_parts(classifier)
+        names = {"seed", "balance", "select", "max_rows"}.union(*(LEARNERS[name].settings for name in parts))
+        return self.model_dump(include=names) | {"tune": {name: self.tunes(name) for name in parts}}
+
+    def for_splitting(self) -> Json:
+        return self.model_dump(include={"scheme", "folds", "repeats", "train_counts", "seed", "max_rows"})

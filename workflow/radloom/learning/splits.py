@@ -1,0 +1,191 @@
+"""Decides which images test which model. A group is never on both sides."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.errors import RadloomError
+from radloom.learning.dataset import Labels
+from radloom.learning.folds import Fold, assign_folds, training_fold, with_inner_folds
+from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
+from radloom.wording import count, normalise, some
+
+TRAIN_ONLY, UNUSED = 0, -1
+ONE_REPEAT_ABOVE = 5000
+ATTEMPTS = 100
+
+
+class Part(NamedTuple):
+    repeat: int
+    number: int
+    train: Array
+    test: Array
+
+
+@dataclass
+class Design:
+    """`assignment[repeat, image]` is the fold, from 1, in which the image is tested."""
+
+    scheme: str
+    assignment: Array
+    description: str
+    notes: list[str] = field(default_factory=list)
+
+    def folds(self, labels: Labels, seed: int) -> list[Fold]:
+        # With one test part, a single choice decides the headline, so it gets more inner folds.
+        inner = 5 if self.scheme == "holdout" else 3
+        return [training_fold(*part, labels, inner, seed) for part in self.parts(labels)]
+
+    def parts(self, labels: Labels) -> Iterator[Part]:
+        for repeat, assigned in enumerate(self.assignment, 1):
+            for number in np.unique(assigned[assigned > 0]).tolist():
+                test = np.flatnonzero(assigned == number)
+                apart = ~np.isin(labels.groups, labels.groups[test])
+                yield Part(repeat, number, np.flatnonzero((assigned != UNUSED) & apart), test)
+
+
+def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSettings) -> Design:
+    if absent := [name for at, name in enumerate(labels.classes) if at not in labels.y]:
+        raise RadloomError(f"No usable image is left in the class {some(absent)}.")
+    given = settings.scheme == "auto" and (parts == "test").any()
+    if settings.train_counts and (given or settings.scheme == "site"):
+        raise RadloomError(
+            "evaluation.train_counts draws its own splits, which would ignore "
+            f"{'your test part' if given else 'the sites'}. Drop it, or --set evaluation.scheme=cv."
+        )
+    if settings.scheme == "site":
+        made = _by_site(labels, sites)
+    elif settings.train_counts:
+        made = _by_counts(labels, settings.train_counts, settings)
+    elif given:
+        made = _by_user(labels, parts == "test")
+    else:
+        made = _cross_validation(labels, settings)
+    _check(made, labels)
+    made.notes += _limits([labels[part.train] for part in made.parts(labels)], settings.max_rows)
+    return made
+
+
+def _check(made: Design, labels: Labels) -> None:
+    for part in made.parts(labels):
+        trained = set(labels.y[part.train].tolist())
+        if lacking := [name for at, name in enumerate(labels.classes) if at not in trained]:
+            raise RadloomError(
+                f"With {made.description}, a training part has no image of the class "
+                f"{some(lacking)} that shows another patient and picture than its test part. "
+                "Add images, or --set evaluation.scheme=cv."
+            )
+    if not any(np.ptp(labels.y[part.test]) for part in made.parts(labels)):
+        raise RadloomError(
+            f"With {made.description}, no test part has two classes, so there is no AUC to measure."
+        )
+
+
+def _limits(training_parts: list[Labels], max_rows: int) -> list[str]:
+    """Notes on training parts that are too large to use whole, or too small to split again."""
+    notes = []
+    if any(len(part.y) > max_rows for part in training_parts):
+        notes.append(
+            "To bound the time, SVMs, kNN and trees were trained on a stratified sample of "
+            f"{max_rows:,} rows per fold, and the other classifiers on at most {LINEAR_ROWS * max_rows:,} "
+            "(evaluation.max_rows)."
+        )
+    if small := sum(not with_inner_folds(part).any() for part in training_parts):
+        notes.append(
+            f"{small} of {len(training_parts)} training parts had too few groups for inner folds. "
+            "There, nothing was tuned, and `selected` had no inner score to choose by."
+        )
+    return notes
+
+
+def _cross_validation(labels: Labels, settings: EvaluationSettings) -> Design:
+    sizes = labels.groups_per_class()
+    folds, rarest = min(settings.folds, *sizes), labels.classes[int(np.argmin(sizes))]
+    if folds < 2:
+        raise RadloomError(
+            f"The class {rarest!r} has one independent patient or picture, too few to split. "
+            "Add images, or leave it out with `classes`."
+        )
+    notes = []
+    if folds < settings.folds:
+        notes.append(f"{folds} folds, not {settings.folds}: the class {rarest!r} has only {folds} groups.")
+    repeats = settings.repeats
+    if len(labels.y) > ONE_REPEAT_ABOVE and repeats > 1:
+        repeats = 1
+        notes.append(f"One repeat, as for any cohort of more than {ONE_REPEAT_ABOVE:,} images.")
+
+    random = np.random.default_rng(settings.seed)
+    distinct: dict[bytes, Array] = {}
+    for _ in range(repeats + ATTEMPTS):
+        assigned = assign_folds(labels, folds, random)
+        first_member = np.unique(assigned, return_index=True)[1]
+        distinct.setdefault(first_member[assigned].tobytes(), assigned + 1)
+        if len(distinct) == repeats:
+            break
+    else:
+        notes.append(
+            f"{count(len(distinct), 'repeat')}, not {repeats}: there are no more ways to split so few groups."
+        )
+    description = f"stratified, grouped {folds}-fold cross-validation ({count(len(distinct), 'repeat')})"
+    return Design("cv", np.array(list(distinct.values())), description, notes)
+
+
+def _by_user(labels: Labels, test: Array) -> Design:
+    shared = ~test & np.isin(labels.groups, labels.groups[test])
+    assigned = np.select([test, shared], [1, UNUSED], TRAIN_ONLY)
+    description = (
+        f"the given split ({np.sum(assigned == TRAIN_ONLY):,} training and {test.sum():,} test images)"
+    )
+    note = (
+        f"Left out of training: {count(shared.sum(), 'image')} sharing a patient or "
+        "picture with the test part. "
+        "See metrics/left_out.csv."
+    )
+    return Design("holdout", assigned[None], description, [note] if shared.any() else [])
+
+
+def _by_site(labels: Labels, sites: Array) -> Design:
+    names, assigned = np.unique(sites, return_inverse=True)
+    if len(names) < 2 or "" in names:
+        raise RadloomError(
+            "evaluation.scheme is `site`, which needs a site for every image, and two or more sites."
+        )
+    order = ", ".join(f"{number}: {name}" for number, name in enumerate(names, 1))
+    notes = [f"Folds are sites. {order}."]
+    if plain := [name for at, name in enumerate(names) if not np.ptp(labels.y[assigned == at])]:
+        notes.append(f"These sites have one class each, so add nothing to the AUC: {some(plain)}.")
+    if spanning := np.sum(np.bincount(np.unique([labels.groups, assigned], axis=1)[0]) > 1):
+        notes.append(
+            f"Groups at more than one site: {spanning:,}. They are not trained on while tested elsewhere."
+        )
+    return Design("site", assigned[None] + 1, f"each of {len(names)} sites left out in turn", notes)
+
+
+def _by_counts(labels: Labels, counts: dict[str, int], settings: EvaluationSettings) -> Design:
+    given = {normalise(name): number for name, number in counts.items()}
+    if given.keys() != set(map(normalise, labels.classes)):
+        raise RadloomError(f"evaluation.train_counts must give a count for each of {some(labels.classes)}.")
+    wanted = [given[normalise(name)] for name in labels.classes]
+    random = np.random.default_rng(settings.seed)
+    draws = [_draw(labels, wanted, random) for _ in range(settings.repeats)]
+    sizes = " + ".join(map(str, wanted))
+    return Design("counts", np.array(draws), f"{count(len(draws), 'draw')} of {sizes} training images")
+
+
+def _draw(labels: Labels, wanted: list[int], random: np.random.Generator) -> Array:
+    """Take groups in random order until each class has its count. Their other images go unused."""
+    for _ in range(ATTEMPTS):
+        order = np.lexsort(
+            (random.random(len(labels.y)), random.random(labels.groups.max() + 1)[labels.groups])
+        )
+        train = np.concatenate([order[labels.y[order] == at][:number] for at, number in enumerate(wanted)])
+        assigned = np.where(np.isin(labels.groups, labels.groups[train]), UNUSED, 1)
+        assigned[train] = TRAIN_ONLY
+        if len(np.unique(labels.y[assigned == 1])) == len(wanted):
+            return assigned
+    raise RadloomError(
+        "evaluation.train_counts leaves a class with no independent image to test. Lower the counts."
+    )

@@ -1,0 +1,19 @@
+"""Things to tell the user. Code goes by a note's kind and severity, never by its wording."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, TypeAlias
+
+Kind: TypeAlias = Literal[
+    "synthetic", "files", "classes", "patients", "columns", "images", "copies", "splits", "scores", "model"
+]
+Severity: TypeAlias = Literal["info", "warning"]  # a warning may change how the scores are read
+
+
+class Note(NamedTuple):
+    kind: Kind
+    text: str
+    severity: Severity = "info"
+
+
+def is_synthetic(notes: Iterable[Note]) -> bool:
+    return any(note.kind == "synthetic" for note in notes)

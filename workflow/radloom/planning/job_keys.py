@@ -1,0 +1,38 @@
+"""The key of each job from the merged table on: a digest of its cohort, settings and code."""
+
+from pathlib import Path
+
+from radloom.cache.code import behind
+from radloom.digests import digest
+from radloom.learning.learners import BASELINES
+from radloom.settings import Settings
+
+
+def job_keys(settings: Settings, cohort: object, classes: list[str], conda: Path | None) -> dict[str, str]:
+    """Each key builds on the earlier ones, so that a change reaches every job after it."""
+    keys: dict[str, str] = {}
+    evaluation = settings.evaluation
+
+    def key(step: str, *parts: object) -> str:
+        return digest(list(keys.values()), parts, behind(f"steps/{step}.py").key(conda))
+
+    if settings.mode == "evaluate":
+        roles = settings.model_dump(mode="json", include={"classes", "positive", "patient", "columns"})
+        keys["ingest"] = key("ingest", cohort, roles)
+    else:
+        keys["merge"] = key("merge", cohort, settings.on_bad_image, settings.copies)
+    if settings.mode != "features":
+        keys["split"] = key("split", classes, evaluation.for_splitting())
+        jobs = evaluation.jobs()
+        jobs.update({name: [] for name in BASELINES if "merge" in keys})
+        keys |= {  # all at once, since no classifier's key builds on another's
+            f"evaluate.{name}": key(
+                "evaluate", evaluation.for_fitting(name), [item.model_dump() for item in sets]
+            )
+            for name, sets in jobs.items()
+        }
+        keys["summarise"] = key("summarise", evaluation.model_dump(mode="json"))
+        keys["model"] = key("model")
+        keys["report"] = key("report", settings.report.model_dump(mode="json"))
+    keys["record"] = key("record")
+    return keys

@@ -1,0 +1,57 @@
+"""Loads feature families from the user's own files."""
+
+import importlib.util
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from radloom.digests import file_sha256
+from radloom.errors import RadloomError
+from radloom.features.family import Family
+from radloom.features.registry import BUILT_IN, FeatureSettings
+
+NAME = re.compile("[a-z][a-z0-9_]*")
+
+
+def load_plugins(paths: Iterable[str]) -> dict[str, Family[Any]]:
+    """Each file's family, named after the file."""
+    found: dict[str, Family[Any]] = {}
+    for path in map(Path, paths):
+        if not path.is_file():
+            raise RadloomError(
+                f"The plugin {path} does not exist. Check the path; it starts from {Path.cwd()}."
+            )
+        if path.suffix != ".py" or not NAME.fullmatch(path.stem):
+            raise RadloomError(
+                f"The plugin {path} names its family, so give it a plain name, like spread.py."
+            )
+        if path.stem in {*BUILT_IN, *found, *FeatureSettings.model_fields, *dir(FeatureSettings)}:
+            raise RadloomError(f"The name of the plugin {path} is taken. Rename the file and its columns.")
+        found[path.stem] = _run(path.resolve(), file_sha256(path))
+    return found
+
+
+@cache
+def _run(path: Path, sha256: str) -> Family[Any]:
+    """Once for each content, so that a notebook sees an edit."""
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for modules beside it. Last, so that it hides no library
+    spec = importlib.util.spec_from_file_location(f"radloom_plugin_{path.stem}_{sha256[:8]}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        # From the source: cached bytecode goes by size and date, and can miss a quick edit.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        where = f" at line {lines[-1]}" if lines else ""
+        raise RadloomError(f"The plugin {path} failed{where}: {type(error).__name__}: {error}") from error
+    if not isinstance(family := getattr(module, "FAMILY", None), Family):
+        raise RadloomError(f"The plugin {path} must define FAMILY, a radloom.features.family.Family.")
+    return family

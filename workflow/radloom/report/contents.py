@@ -1,0 +1,144 @@
+"""Chooses what the report shows."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import yaml
+
+from radloom.features.extractor import Extractor
+from radloom.notes import is_synthetic
+from radloom.report import examples, methods, tables
+from radloom.report.figures import pictures, scores, signal
+from radloom.report.figures.style import Figure
+from radloom.report.page import Drawn, Page, ScoreTable
+from radloom.scoring import method
+from radloom.scoring.measures import Scored
+from radloom.scoring.scoreboard import MAJORITY, METADATA, SELECTED
+from radloom.scoring.scores import Score, rank
+from radloom.study.findings import ModelFindings, ScoreFindings
+from radloom.study.run import Run, describe_run
+from radloom.study.study import Study
+
+TOP_FEATURES = 6
+BREAKDOWNS = {  # each one's heading, and the rows that it shows
+    "patients": ("Per patient", (SELECTED, METADATA, MAJORITY)),
+    "classes": ("Per class", (SELECTED,)),
+    "sites": ("Per site left out", (SELECTED,)),
+}
+
+
+def gather(study: Study, found: ScoreFindings, model: ModelFindings) -> Page:
+    job, run = study.job, describe_run(study.job)
+    outcomes = zip(study.folds, study.outcomes(found.best).folds, strict=True)
+    parts = [Scored(fold.test, outcome.probabilities, outcome.predicted) for fold, outcome in outcomes]
+    ranked, baselines = rank(found.summary)
+    extractor = Extractor(job.settings.features, job.plan.masked) if job.plan.shards else None
+    notes = found.verdict.warnings + job.plan.notes + study.table_findings.notes + study.split_findings.notes
+    figures = {
+        "comparison": [scores.comparison(ranked, baselines)],
+        "chosen": _chosen(study, parts),
+        "signal": _signal(study, found, model, ranked),
+        "extra": _extra(study),
+        "cohort": _cohort(study),
+    }
+    return Page(
+        title=_title(study),
+        verdict=found.verdict,
+        notes=notes,
+        design=study.design.description,
+        best=found.best,
+        baselines={score.configuration.classifier: score for score in baselines},
+        summary=ScoreTable("", "metrics/summary.csv", ranked + baselines),
+        breakdowns=[
+            ScoreTable(
+                heading,
+                f"metrics/{name}.csv",
+                [row for row in found.breakdowns[name] if row.configuration in shown],
+            )
+            for name, (heading, shown) in BREAKDOWNS.items()
+            if name in found.breakdowns
+        ],
+        tables=[
+            ScoreTable(name.replace("_", " ").capitalize(), f"metrics/tables/{name}.csv", rows)
+            for name, rows in found.tables.items()
+        ],
+        differences=tables.differences(tables.strongest(found.differences), study.labels.classes),
+        overview=tables.overview(found.overview),
+        cohort=tables.cohort(study.samples, study.labels.classes),
+        galleries=examples.galleries(study, parts, model.outliers),
+        figures={
+            section: [Drawn.of(figure) for figure in drawn if figure] for section, drawn in figures.items()
+        },
+        methods=_methods(study, extractor, found.resamples, run),
+        references=methods.references(extractor),
+        run=run,
+        settings=yaml.safe_dump(run.settings, sort_keys=False, allow_unicode=True, default_flow_style=None),
+    )
+
+
+def _title(study: Study) -> str:
+    if is_synthetic(study.job.plan.notes):
+        return "The synthetic demo cohort"
+    source = Path(study.job.settings.input)
+    return source.parent.name if source.name.lower() == "samples.csv" else source.name
+
+
+def _methods(study: Study, extractor: Extractor | None, resamples: int, run: Run) -> str:
+    plan, facts = study.job.plan, [sample.facts for sample in study.samples if sample.facts]
+    sentences = [methods.cohort_sentence(study.samples, study.labels.classes, is_synthetic(plan.notes))]
+    if facts:
+        colour, volumes = any(fact.colour for fact in facts), any(fact.slices > 1 for fact in facts)
+        sentences.append(study.job.settings.preprocess.method(plan.masked, colour, volumes))
+    sentences += [
+        methods.features_sentence(extractor, len(study.columns), plan.masked),
+        method.describe(
+            study.settings, study.configurations, study.design.description, study.folds, resamples
+        ),
+        *(note.text for note in study.split_findings.notes),
+        methods.software_sentence(run.versions),
+    ]
+    return " ".join(sentences)
+
+
+def _chosen(study: Study, parts: Sequence[Scored]) -> Iterator[Figure]:
+    for draw in (scores.roc, scores.precision_recall, scores.calibration):
+        yield draw(parts, study.labels)
+    yield scores.confusion_matrix(parts, study.labels, len(study.design.assignment))
+
+
+def _signal(
+    study: Study, found: ScoreFindings, model: ModelFindings, ranked: list[Score]
+) -> Iterator[Figure | None]:
+    yield signal.importance(model.importance)
+    yield signal.subband_effects(found.differences)
+    bands = (
+        (signal.subband_of(study.configurations[score.configuration]), score) for score in reversed(ranked)
+    )
+    yield signal.subband_scores({band: score for band, score in bands if band})
+    if names := list(dict.fromkeys(item.feature for item in tables.strongest(found.differences)))[
+        :TOP_FEATURES
+    ]:
+        yield signal.top_features(study.dataset(names)[study.training_rows])
+
+
+def _extra(study: Study) -> Iterator[Figure]:
+    """The figures that the settings ask for."""
+    job, wanted = study.job, study.job.settings.report.figures
+    gabor, dwt = (getattr(job.settings.features, name) for name in ("gabor", "dwt"))
+    shown = examples.one_per_class(study)
+    if "wavelets" in wanted and shown:
+        yield pictures.wavelets(examples.working_plane(job, list(shown.values())[-1])[0], dwt)
+    if "filter_bank" in wanted:
+        yield pictures.filter_bank(gabor)
+    if "responses" in wanted:
+        for number, (label, sample) in enumerate(shown.items(), 1):
+            yield pictures.responses(number, label, examples.working_plane(job, sample)[0], gabor)
+
+
+def _cohort(study: Study) -> Iterator[Figure | None]:
+    yield pictures.sizes(study.samples, study.labels.classes)
+    if shown := examples.one_per_class(study):
+        yield pictures.preprocessing(
+            {label: examples.stages(study.job, sample) for label, sample in shown.items()},
+            {label: examples.working_plane(study.job, sample) for label, sample in shown.items()},
+        )

@@ -1,0 +1,63 @@
+"""The evaluation's part of the methods paragraph."""
+
+from collections.abc import Collection, Sequence
+
+from radloom.learning.feature_sets import Configuration
+from radloom.learning.folds import Fold, held_out_folds
+from radloom.learning.learners import LEARNERS
+from radloom.learning.settings import EvaluationSettings
+from radloom.scoring.measures import OVERLAP_VARIANCE
+from radloom.wording import count, listed
+
+
+def describe(
+    settings: EvaluationSettings,
+    tried: Collection[Configuration],
+    design: str,
+    folds: Sequence[Fold],
+    resamples: int,
+) -> str:
+    classifiers = list(dict.fromkeys(item.classifier for item in tried))
+    titles = [LEARNERS[name].title.format(**dict(settings)) for name in classifiers]
+    sentences = [
+        f"Images were classified by {listed(titles)}.",
+        f"With {count(len({item.feature_set for item in tried}), 'feature set')}, that made "
+        f"{count(len(tried), 'configuration')}, evaluated by {design} with seed {settings.seed}.",
+        *_fitting(settings, classifiers, inner=len(held_out_folds(folds[0].inner))),
+    ]
+    if settings.balance:
+        sentences.append(
+            "Classes were weighted inversely to their size where the classifier takes weights, and the "
+            "decision threshold was the training prevalence."
+        )
+    overlap = f", with their variance raised by a factor of {OVERLAP_VARIANCE} for the overlap between folds"
+    sentences += [
+        "The headline score is nested: in each training part, the configuration with the best inner AUC was "
+        "chosen to score the held-out images.",
+        f"AUC compares only images scored by one model. The 95% intervals come from {resamples:,} bootstrap "
+        f"resamples of the groups{overlap if len(folds) > 1 else ''}.",
+    ]
+    return " ".join(sentences)
+
+
+def _fitting(settings: EvaluationSettings, classifiers: list[str], inner: int) -> list[str]:
+    """What was fitted inside a training part, which had so many inner folds."""
+    tuned = {name: search for name in classifiers if inner and (search := settings.search(name))}
+    steps, held_out = ["Mean imputation", "standardisation"], ""
+    if settings.select:
+        steps.append(f"selection of {count(settings.select, 'feature')} by F score")
+    if tuned:
+        steps.append("parameter tuning")
+    if inner:
+        steps.append("Platt calibration")
+        held_out = f", using {inner} grouped inner folds"
+        if any(LEARNERS[name].out_of_bag for name in classifiers):
+            held_out += " or, for forests, out-of-bag votes"
+    sentences = [f"{listed(steps)} were fitted within each training part{held_out}."]
+    if tuned:
+        searches = {
+            "grid search" if search == "grid" else f"Bayesian optimisation ({name})"
+            for name, search in tuned.items()
+        }
+        sentences.append(f"Tuning maximised the inner AUC by {listed(sorted(searches))}.")
+    return sentences

@@ -1,1 +1,0 @@
-"""The results folder: keys, per-image artifacts, ownership, history and checks."""

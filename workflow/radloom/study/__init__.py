@@ -1,0 +1,1 @@
+"""The typed content of the files that pass from rule to rule."""

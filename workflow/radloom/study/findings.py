@@ -1,0 +1,45 @@
+"""What each step found, for the later steps and the terminal. These are JSON files in .radloom/."""
+
+from dataclasses import dataclass
+
+from radloom.learning.feature_sets import Configuration
+from radloom.locations import STATE
+from radloom.notes import Note
+from radloom.scoring.scores import Difference, Importance, Overview, Score, Verdict
+
+TABLE, SPLIT, SCORES = (f"{STATE}/{name}.json" for name in ("table", "split", "scores"))
+
+
+@dataclass
+class TableFindings:
+    rows: int
+    columns: int
+    notes: list[Note]
+    classes: list[str]  # of a given table. The planner knows those of images
+
+
+@dataclass
+class SplitFindings:
+    scheme: str
+    description: str
+    repeats: int
+    notes: list[Note]
+
+
+@dataclass
+class ScoreFindings:
+    verdict: Verdict
+    best: Configuration
+    groups: int
+    resamples: int
+    summary: list[Score]
+    breakdowns: dict[str, list[Score]]  # by patients, classes or sites, where that applies
+    tables: dict[str, list[Score]]  # that the settings ask for
+    overview: list[Overview]
+    differences: list[Difference]
+
+
+@dataclass
+class ModelFindings:
+    importance: list[Importance]
+    outliers: list[str]  # image ids, the most unusual first

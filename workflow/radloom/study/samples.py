@@ -1,0 +1,111 @@
+"""samples.csv: each case, with what became of it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import NamedTuple
+
+from radloom.cohort.case import Case
+from radloom.images.facts import Facts
+from radloom.spreadsheet import Row, from_csv
+
+# A sheet's own column of one of these names is carried along as `sheet_NAME`.
+RESERVED = re.compile(
+    "image_id|image|label|group|status|reason|mask|patient|split|site|picture|format|width|height|slices|bits"
+    "|spacing_mm|colour|scout|blank|flipped|sha256|(array|features|mask_array)(_sha256)?"
+)
+FACTS = [item.name for item in fields(Facts)]
+
+
+class Stored(NamedTuple):
+    path: str  # from the results folder
+    sha256: str
+
+
+@dataclass(slots=True)
+class Sample:
+    case: Case
+    group: str = ""  # the cases that its ties join it to
+    sha256: str = ""  # of its image. This and the rest are empty for a feature table's row
+    reason: str = ""  # why it was skipped
+    facts: Facts | None = None
+    array: Stored | None = None
+    mask_array: Stored | None = None
+    features: Stored | None = None
+
+    @property
+    def array_key(self) -> str:
+        return Path(self.array.path).stem if self.array else ""
+
+    def cells(self) -> Row:
+        case, ties = self.case, self.case.ties
+        if not self.sha256:
+            row: Row = {
+                "image_id": case.image_id,
+                "label": case.label,
+                "group": self.group,
+                "patient": ties.patient,
+            }
+            return row | {"split": case.split, "site": case.site, "status": "ok", "picture": ties.picture}
+        row = {
+            "image_id": case.image_id,
+            "image": case.image,
+            "label": case.label,
+            "group": self.group,
+            "status": "skipped" if self.reason else "ok",
+            "sha256": self.sha256,
+            "array": self.array.path if self.array else "",
+            "features": self.features.path if self.features else "",
+            "reason": self.reason,
+            "mask": ";".join(case.masks),
+            "patient": ties.patient,
+            "split": case.split,
+            "site": case.site,
+            "picture": ties.picture,
+        }
+        if self.facts and self.array and self.features:
+            row |= {name: getattr(self.facts, name) for name in FACTS}
+            row |= {"array_sha256": self.array.sha256, "features_sha256": self.features.sha256}
+        if self.mask_array:
+            row |= {"mask_array": self.mask_array.path, "mask_array_sha256": self.mask_array.sha256}
+        for name, text in case.covariates.items():
+            row[f"sheet_{name}" if RESERVED.fullmatch(name) else name] = text
+        return row
+
+
+def read_samples(path: Path) -> list[Sample]:
+    """Those that are in the merged table, in its order, with what a study needs of them."""
+    return [_sample(row) for row in from_csv(path.read_bytes()) if row["status"] == "ok"]
+
+
+def _sample(row: dict[str, str]) -> Sample:
+    sample = Sample(Case.from_cells(row["image_id"], row), row["group"])
+    sample.case.ties.picture = row["picture"]
+    if "array" in row:
+        sample.sha256, sample.array = row["sha256"], Stored(row["array"], row["array_sha256"])
+        width, height, slices, bits = (int(row[name]) for name in ("width", "height", "slices", "bits"))
+        spacing = float(row["spacing_mm"]) if row["spacing_mm"] else None
+        flags = (row[name] == "True" for name in ("colour", "scout", "blank", "flipped"))
+        sample.facts = Facts(row["format"], width, height, slices, bits, spacing, *flags)
+    return sample
+
+
+class Copy(NamedTuple):
+    picture: str
+    image_id: str
+    label: str
+    labels_conflict: bool
+
+
+def list_copies(samples: Sequence[Sample]) -> list[Copy]:
+    pictures = defaultdict(list)
+    for sample in samples:
+        if sample.case.ties.picture:
+            pictures[sample.case.ties.picture].append(sample.case)
+    return [
+        Copy(picture, case.image_id, case.label, any(other.label != cases[0].label for other in cases))
+        for picture, cases in pictures.items()
+        for case in cases
+    ]

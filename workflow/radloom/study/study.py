@@ -1,0 +1,88 @@
+"""A job's inputs, from the merged table on, as objects."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from radloom import typed_json
+from radloom.base import Array
+from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.feature_sets import Configuration, configurations
+from radloom.learning.folds import Fold
+from radloom.learning.outcome import Outcomes
+from radloom.learning.splits import TRAIN_ONLY, UNUSED, Design
+from radloom.results.job import Job
+from radloom.spreadsheet import from_csv
+from radloom.study import outcomes, table
+from radloom.study.findings import SplitFindings, TableFindings
+from radloom.study.samples import read_samples
+
+
+class Study:
+    def __init__(self, job: Job) -> None:
+        self.job, self.settings = job, job.settings.evaluation
+        self.samples = read_samples(job.input("samples"))
+        self.cases = [sample.case for sample in self.samples]
+        self.columns = table.feature_names(job.input("table"))
+        self.table_findings = typed_json.read(job.input("table_findings"), TableFindings)
+        classes = job.plan.classes or self.table_findings.classes
+        # Groups are numbered in order of appearance, so that renaming a patient moves no fold.
+        numbers: dict[str, int] = {}
+        self.labels = Labels(
+            classes,
+            np.array([classes.index(case.label) for case in self.cases]),
+            np.array([numbers.setdefault(sample.group, len(numbers)) for sample in self.samples]),
+        )
+        self.sites = np.array([case.site for case in self.cases], object)
+
+    def dataset(self, columns: Sequence[str]) -> Dataset:
+        features = table.read_columns(self.job.input("table"), columns)
+        return Dataset(features, list(columns), self.labels, self.sites, self._metadata)
+
+    @cached_property
+    def configurations(self) -> dict[Configuration, list[str]]:
+        return configurations(self.settings, self.columns)
+
+    @cached_property
+    def split_findings(self) -> SplitFindings:
+        return typed_json.read(self.job.input("split_findings"), SplitFindings)
+
+    @cached_property
+    def design(self) -> Design:
+        found = self.split_findings
+        position = {case.image_id: at for at, case in enumerate(self.cases)}
+        assignment = np.full((found.repeats, len(self.cases)), UNUSED)
+        for row in from_csv(self.job.input("folds").read_bytes()):
+            assignment[int(row["repeat"]) - 1, position[row["image_id"]]] = int(row["fold"])
+        return Design(found.scheme, assignment, found.description)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return self.design.folds(self.labels, self.settings.seed)
+
+    @property
+    def training_rows(self) -> Array:
+        """All images, except under the user's split."""
+        assigned = self.design.assignment[0]
+        return (
+            np.flatnonzero(assigned == TRAIN_ONLY)
+            if self.design.scheme == "holdout"
+            else np.arange(len(assigned))
+        )
+
+    def outcomes(self, name: Configuration) -> Outcomes:
+        (path,) = (path for path in self.job.inputs["outcomes"] if path.stem == name.classifier)
+        with np.load(path) as file:
+            return outcomes.unpack(file, outcomes.prefix_of(name.feature_set))
+
+    @cached_property
+    def _metadata(self) -> Array:
+        facts = [sample.facts for sample in self.samples if sample.facts]
+        if not facts:
+            return np.empty((len(self.samples), 0))
+        numbers = np.array(
+            [(f.width, f.height, f.slices, f.bits, f.spacing_mm or 0, f.width / f.height) for f in facts]
+        )
+        formats = np.array([fact.format for fact in facts])
+        return np.column_stack([numbers, formats[:, None] == np.unique(formats)]).copy()

@@ -1,0 +1,74 @@
+"""Writes the merged table with its companions, and reads its columns."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from radloom import typed_json
+from radloom.base import Array
+from radloom.cache.feature_files import number_column, text_column
+from radloom.cache.paths import FORMAT_VERSION
+from radloom.cohort.groups import assign_groups
+from radloom.notes import Note
+from radloom.results.job import Job
+from radloom.spreadsheet import rows_to_csv, to_csv
+from radloom.study.findings import TableFindings
+from radloom.study.samples import Sample
+
+KEYS = {
+    "image_id": "The image's id, as in samples.csv",
+    "label": "Its class",
+    "group": "Images of one patient or one picture share a group, which no split divides",
+}
+ROWS_PER_GROUP = 8192
+
+
+def write_table(
+    job: Job,
+    samples: list[Sample],
+    features: Mapping[str, Array],
+    meanings: Mapping[str, str],
+    notes: list[Note],
+    classes: list[str],
+) -> None:
+    """`features` has a value for each sample that was not skipped."""
+    kept = [sample for sample in samples if not sample.reason]
+    groups = assign_groups([sample.case for sample in kept])
+    for sample, group in zip(kept, groups, strict=True):
+        sample.group = group
+    keys = ([sample.case.image_id for sample in kept], [sample.case.label for sample in kept], groups)
+    table = pa.Table.from_arrays(
+        [*map(text_column, keys), *map(number_column, features.values())],
+        [*KEYS, *features],
+        metadata={"radloom": json.dumps({"format_version": FORMAT_VERSION})},
+    )
+    with job.writing(job.output("table")) as path:
+        pq.write_table(
+            table, path, ROWS_PER_GROUP, use_dictionary=False, write_statistics=False, compression="none"
+        )
+    job.write(job.output("samples"), rows_to_csv([sample.cells() for sample in samples]))
+    dictionary = [(name, "", meaning) for name, meaning in KEYS.items()]
+    dictionary += [(name, name.partition("_")[0], meaning) for name, meaning in meanings.items()]
+    job.write(job.output("dictionary"), to_csv(("column", "family", "description"), dictionary))
+    findings = TableFindings(len(kept), len(features), notes, classes)
+    job.write(job.output("table_findings"), typed_json.dump(findings, TableFindings))
+
+
+def feature_names(path: Path) -> list[str]:
+    return list(pq.read_schema(path).names[len(KEYS) :])
+
+
+def read_columns(path: Path, columns: Sequence[str]) -> Array:
+    """(rows, columns), read in parts so that the table is in memory only once."""
+    file = pq.ParquetFile(path)
+    values, start = np.empty((file.metadata.num_rows, len(columns))), 0
+    for group in range(file.num_row_groups if columns else 0):
+        block = file.read_row_group(group, list(columns), use_threads=False)
+        parts = [np.from_dlpack(block[name].combine_chunks()) for name in columns]
+        values[start : start + len(block)] = np.array(parts).T
+        start += len(block)
+    return values
