@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from radloom.learning import splits
 
 from radloom import RadloomError
+from radloom.learning import splits
 from radloom.learning.dataset import Labels
 from radloom.learning.settings import EvaluationSettings
 

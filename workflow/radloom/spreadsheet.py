@@ -43,6 +43,11 @@ def rows_to_csv(rows: Sequence[Mapping[str, Cell]]) -> bytes:
     return to_csv(header, (map(row.get, header) for row in rows))
 
 
+def first_column(data: bytes) -> list[str]:
+    """Of a file that `to_csv` wrote, below its header."""
+    return [unescape(row[0]) for row in csv.reader(io.StringIO(data.decode(), newline=""))][1:]
+
+
 def from_csv(data: bytes) -> Iterator[dict[str, str]]:
     """Read a file that `to_csv` wrote."""
     rows = ([unescape(cell) for cell in row] for row in csv.reader(io.StringIO(data.decode(), newline="")))

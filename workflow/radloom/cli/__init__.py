@@ -1,5 +1,6 @@
 """The `radloom` command. It only parses; each command imports what it needs, so that --help is instant."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -118,3 +119,5 @@ def main() -> None:
         app(own, prog_name="radloom", obj=extra)
     except (RadloomError, OSError) as error:
         sys.exit(f"Error: {describe(error)}".rstrip())
+    finally:
+        gc.freeze()  # or the exit spends a tenth of a second collecting

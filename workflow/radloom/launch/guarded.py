@@ -27,3 +27,4 @@ if __name__ == "__main__":
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.cancel()
+        gc.freeze()  # or the exit spends a tenth of a second collecting

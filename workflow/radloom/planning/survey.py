@@ -26,7 +26,7 @@ from radloom.results.folder import PROVENANCE, STUDY_FILES, TABLE_FILES, Results
 from radloom.results.plan import COMMAND, Plan
 from radloom.results.receipts import Receipt
 from radloom.settings import Settings
-from radloom.spreadsheet import from_csv
+from radloom.spreadsheet import first_column
 
 
 @dataclass
@@ -112,7 +112,7 @@ def _earlier_ids(results: Results, plan: Plan) -> set[str]:
     if Receipt.read(results.root, "merge", plan.keys["merge"]) or not samples.exists():
         return set()
     unedited = file_sha256(samples) in results.claimed_hashes("samples.csv")
-    return {row["image_id"] for row in from_csv(samples.read_bytes())} if unedited else set()
+    return set(first_column(samples.read_bytes())) if unedited else set()
 
 
 def _check_outputs(found: Survey, results: Results, settings: Settings) -> None:

@@ -9,7 +9,7 @@ from radloom.digests import file_sha256
 from radloom.errors import RadloomError
 from radloom.results.folder import PROVENANCE, Results
 from radloom.results.receipts import RECEIPTS
-from radloom.spreadsheet import from_csv
+from radloom.spreadsheet import first_column, from_csv
 
 
 def verify(results: Results) -> tuple[int, dict[str, str]]:
@@ -69,7 +69,7 @@ def trail(results: Results, image_id: str) -> dict[str, list[dict[str, str]]]:
         if name in results.owned() and (root / name).exists():
             found[name] = [row for row in from_csv((root / name).read_bytes()) if row["image_id"] == image_id]
     if not found["samples.csv"]:
-        known = [row["image_id"] for row in from_csv((root / "samples.csv").read_bytes())]
+        known = first_column((root / "samples.csv").read_bytes())
         near = difflib.get_close_matches(image_id, known, 1, 0)
         raise RadloomError(f"{root} has no image {image_id!r}. Did you mean {near[0]!r}?")
     return found
