@@ -11,13 +11,9 @@ configfile: CONFIG
 session = Session(config, workflow)
 plan, path, stamp = session.plan, session.path, session.stamp
 demands = Demands(plan, session.settings.evaluation)
-CONDA = "../../envs/radloom.yaml"
 
-TABLE = {
-    "samples": path("samples.csv"),
-    "table": path("features.parquet"),
-    "table_findings": path(".radloom/table.json"),
-}
+
+include: "workflow/rules/common.smk"
 
 
 rule all:

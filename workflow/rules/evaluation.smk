@@ -1,14 +1,3 @@
-from radloom.learning.learners import LEARNERS
-
-FOLDS = {"folds": path("folds.csv"), "split_findings": path(".radloom/split.json")}
-OUTCOMES = path(".radloom/outcomes/{classifier}.npz")
-
-
-def members(wildcards):
-    """An ensemble averages what its members have already said."""
-    return expand(OUTCOMES, classifier=LEARNERS[wildcards.classifier].members)
-
-
 rule split:
     input:
         **TABLE,
