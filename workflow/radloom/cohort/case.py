@@ -93,6 +93,7 @@ class Cohort:
     classes: list[str] = field(default_factory=list)  # of two, the positive one is last
     notes: list[Note] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in a sheet
 
     def scans(self) -> Iterator[Scan]:
         return (scan for case in self.cases for scan in case.scans)
