@@ -1,7 +1,13 @@
 """Counts, lists and names in plain English."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+# Codes are left out: 007, 12e3, and 1,000, whose comma could be either kind.
+SPELT_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]*|,(?![0-9]{3}$)[0-9]+)?(e[+-][0-9]{1,2})?")
+TRUTHS = {"true": "1", "false": "0"}
 
 
 def some(names: Iterable[object], most: int = 8) -> str:
@@ -22,3 +28,14 @@ def listed(phrases: Sequence[str]) -> str:
 def normalise(name: str) -> str:
     """What is left of a name when case and spacing do not count."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def canonical(value: str) -> str:
+    """Equal for all spellings of one label or id: `Normal` and `normal`; `1`, `1.0` and `TRUE`."""
+    text = normalise(value)
+    if not SPELT_NUMBER.fullmatch(text):
+        return TRUTHS.get(text, text)
+    if not (number := Decimal(text.replace(",", "."))):
+        return "0"
+    digits = f"{number:f}"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from radloom.cohort.case import Cohort
 from radloom.cohort.settings import CohortSettings
-from radloom.wording import count, normalise, some
+from radloom.wording import canonical, count, normalise, some
 
 SPLITS = {
     name + ending: part
@@ -26,11 +26,17 @@ MOST_CLASSES = 50
 
 
 def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """`Normal` and `normal ` both map to whichever is the more common."""
+    """`Normal` and `normal ` both map to whichever is the more common, and `3` and `3.0` to `3`."""
     spellings = Counter(texts)
+    values = {text: canonical(text) for text in spellings}
     rarest_first = sorted(spellings, key=lambda text: (spellings[text], text))
-    usual = {normalise(text): text.strip() for text in rarest_first}
-    return {text: usual[normalise(text)] for text in spellings}
+    usual = {values[text]: text.strip() for text in rarest_first}
+    usual |= {
+        value: value
+        for text, value in values.items()
+        if value.lstrip("-").isdigit() and not text.strip().isalpha()  # TRUE stays, unless 1 is there too
+    }
+    return {text: usual[value] for text, value in values.items()}
 
 
 def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> None:
