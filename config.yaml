@@ -5,6 +5,10 @@
 input: demo
 ## A sheet that labels the images of an input folder
 #labels: null
+## The tab to read, where a workbook has several that could be it
+#tab: null
+## stop lists the images or rows that have no label; skip leaves them out
+#on_missing_label: stop
 ## Labels to keep, [normal, malignant], or to merge, {ill: [benign, malignant], ...}
 #classes: null
 ## The positive one of two classes. Inferred where the other plainly means normal

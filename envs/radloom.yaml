@@ -12,6 +12,7 @@ dependencies:
   - netpbmfile==2026.1.29
   - nibabel==5.5.0
   - numpy==2.4.6
+  - openpyxl==3.1.5
   - optuna==5.1.0
   - pandas==3.1.2
   - pillow==13.0.0

@@ -1,3 +1,4 @@
+import itertools
 from collections import Counter
 
 import pytest
@@ -7,7 +8,7 @@ from radloom.cohort.discover import discover
 from radloom.notes import Note
 from radloom.settings import load
 from support import dicom
-from support.cohorts import texture
+from support.cohorts import save, texture
 from support.running import radloom, rows
 
 
@@ -162,3 +163,112 @@ def test_a_pacs_export_with_gaps_and_extras(tmp_path):
     said = radloom("features", "in", "--set=features.families=[hist]", "--set=on_bad_image=skip")
     assert "2 patients" in said and "remove: 1 image (no/a/2)" in said
     assert "DICOM segmentation" in rows(tmp_path / "results/samples.csv")[3]["reason"]
+
+
+PARTS = [(label, part, n) for label in ("no", "yes") for part in ("train", "test") for n in "12"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{0}/{1}/p{0}{1}{2}/x.png",
+        "{1}/images/{0}/p{0}{1}{2}/x.png",
+        "{0}/p{0}{1}{2}/{1}/x.png",
+        "chest/{1}/{0}/p{0}{1}{2}/x.png",
+        "brain_{1}/brain_{1}/{0}/{0}/p{0}{1}{2}/x.png",
+        "{1}/p{0}{1}{2}/{0}/x.png",
+    ],
+)
+def test_a_split_at_any_level(cohort, form):
+    found = cohort(*(form.format(*parts) for parts in PARTS))
+    assert sorted((case.label, case.split, case.subfolder) for case in found.cases) == sorted(
+        (label, part, f"p{label}{part}{n}") for label, part, n in PARTS
+    )
+
+
+def test_test_may_be_a_class_or_the_only_part(cohort):
+    found = cohort("control/a.png", "control/b.png", "test/c.png", "test/d.png")
+    assert found.classes == ["control", "test"] and set(column(found, "split")) == {""}
+    found = cohort("ill/a.png", "test/ill/e.png", "test/control/f.png", on_missing_label="skip")
+    assert column(found, "split") == ["train"] * 3 + ["test"] * 2 and found.classes == ["control", "ill"]
+
+
+def test_split_folders_with_labels_from_a_sheet(cohort, tmp_path):
+    (tmp_path / "l.csv").write_text("image,label\n" + "".join(f"{p}/{c}{n},{c}\n" for c, p, n in PARTS))
+    found = cohort(*(f"{part}/{label}{n}.png" for label, part, n in PARTS), labels="l.csv")
+    assert column(found, "split") == ["test"] * 4 + ["train"] * 4
+    assert column(found, "label") == ["no", "no", "yes", "yes"] * 2 and not any(column(found, "subfolder"))
+
+
+@pytest.mark.parametrize("form", ["fold_{1}/{0}/x.png", "{0}/Fold 0{1}/x.png"])
+def test_folds_are_neither_classes_nor_patients(cohort, form):
+    folds = [(label, n) for label in ("no", "yes") for n in range(3)]
+    found = cohort(*(form.format(*fold) for fold in folds))
+    assert sorted((case.label, case.split, case.subfolder) for case in found.cases) == [
+        (label, f"fold_{n}", "") for label, n in folds
+    ]
+
+
+@pytest.mark.parametrize(
+    ("is_tested", "splits"),
+    [
+        (lambda fold, n: n == fold, ["fold_0", "fold_1", "fold_2"]),
+        (lambda fold, n: n == 2, ["train", "train", "test"]),
+        (lambda fold, n: n == fold % 2, ["", "", ""]),
+    ],
+)
+def test_folds_that_each_hold_every_image(cohort, tmp_path, is_tested, splits):
+    for fold, label, n in itertools.product(range(3), (0, 1), range(3)):
+        part = "val" if is_tested(fold, n) else "train"
+        save(tmp_path / f"in/fold{fold}/{part}/{label}/{n}.png", texture([label, n], (8, 8)))
+    cases = sorted(cohort().cases, key=lambda case: case.image.split("/")[2:])
+    assert [(case.label, case.split) for case in cases] == list(itertools.product("01", splits))
+
+
+def test_ids_match_files_by_value(cohort, tmp_path):
+    (tmp_path / "l.csv").write_text("id,label\n1.0,0\n2.0,0\n007,1\n7.0,1\n")
+    found = cohort("1.png", "2.png", "007.png", "7.png", labels="l.csv")
+    assert column(found, "label") == ["1", "0", "0", "1"]
+    (tmp_path / "l.csv").write_text("id,label\n1,0\n2,0\n07,1\n7,1\n")
+    with pytest.raises(RadloomError, match="07 is not 007"):
+        cohort(labels="l.csv")
+
+
+def test_a_row_of_another_folder_takes_no_image_from_its_own_row(cohort, tmp_path):
+    (tmp_path / "l.csv").write_text("image,label\na/1.png,0\nb/1.png,0\nold/2.png,1\n")
+    with pytest.raises(RadloomError, match=r"names 1 image not in the folder: b/1\.png"):
+        cohort("a/1.png", "a/2.png", labels="l.csv")
+
+
+def test_labels_by_a_patient_in_the_path(cohort, tmp_path):
+    (tmp_path / "l.csv").write_text("patient,label\nP0,0\nP1,1\nP2,0\nP3,1\nP3,1\n")
+    names = (f"P{n}_{year}/a.png" for n in range(4) for year in (1996, 1997))
+    found = cohort(*names, labels="l.csv", patient=r"(P\d+)_")
+    assert column(found, "label") == list("00110011") and len(set(column(found, "patient"))) == 4
+
+
+def test_a_series_folder_is_not_the_patient_of_its_number(cohort, tmp_path):
+    (tmp_path / "l.csv").write_text("patient,label\n1,0\n2,0\n3,1\n4.0,1\n")
+    found = cohort(*(f"{patient}/{series}/a.png" for patient in "1234" for series in "12"), labels="l.csv")
+    assert column(found, "patient") == list("11223344")
+
+
+def test_images_without_a_row_can_be_left_out(cohort, tmp_path):
+    (tmp_path / "l.csv").write_text("image,label\na,0\nb,0\nc,1\nd,1\ne,\n")
+    with pytest.raises(RadloomError, match=r"no row for 1 image: f\.png.*on_missing_label=skip"):
+        cohort(*(f"{name}.png" for name in "abcdef"), labels="l.csv")
+    assert column(cohort(labels="l.csv", on_missing_label="skip"), "label") == list("0011")
+
+
+@pytest.mark.parametrize(
+    ("folder", "patients"),
+    [("P{}", True), ("scans/site_a/{}/t1", True), ("batch_{}", False), ("201{}", False)],
+)
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_folder_per_patient_under_a_sheet(cohort, tmp_path, folder, patients, joined):
+    names = [f"{folder.format(n)}/{n}{view}.png" for n in range(6) for view in "ab"]
+    cohort(*names, labelled=False)
+    sheet = tmp_path / "in" / ("l.csv" if joined else "samples.csv")
+    sheet.write_text("image,label\n" + "".join(f"{name},{at // 6}\n" for at, name in enumerate(names)))
+    subfolders = column(cohort(labels=sheet if joined else None), "subfolder")
+    assert [name[-1:] for name in subfolders] == (list("001122334455") if patients else [""] * 12)

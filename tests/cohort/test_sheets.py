@@ -1,5 +1,9 @@
 """One sheet gives the same cohort however it was saved."""
 
+import bz2
+import gzip
+import lzma
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -11,6 +15,7 @@ from radloom.cohort.sheet import open_sheet
 from radloom.cohort.table import read_table
 from radloom.settings import load
 from radloom.spreadsheet import from_csv, to_csv
+from radloom.wording import canonical
 
 HEADER = ["image", "label", "patient"]
 ROWS = [
@@ -39,6 +44,7 @@ FORMS = {
     "backslashes": text().replace("/", "\\").encode(),
     "case": text(header=[" Image ", "LABEL", "Patient ID"]).encode(),
     "synonyms": text(header=["filename", "diagnosis", "subject"]).encode(),
+    **{kind.__name__: kind.compress(text().encode()) for kind in (gzip, bz2, lzma)},
     "spelling": text().replace("normal,7", "Normal ,7").encode(),
 }
 
@@ -98,10 +104,10 @@ def test_an_ambiguous_sheet_says_why(content, cause, folder):
 
 
 def test_problems_are_reported_together(folder):
-    (folder / "sheet.csv").write_text("image,label\nscans/c.png,a\nscans/c.png,a\nlost.png,a\nscans/d.png,\n")
+    (folder / "sheet.csv").write_text("image,label,id\nscans/c.png,a,x\nlost.png,a,x\nscans/d.png,,y\n")
     with pytest.raises(RadloomError) as caught:
         read(folder / "sheet.csv")
-    for part in ("not found", "lost.png", "repeated: scans/c.png", "No label for 1 image", "two or more"):
+    for part in ("not found", "lost.png", "repeated: x", "No label for 1 image", "two or more"):
         assert part in str(caught.value)
 
 
@@ -175,6 +181,165 @@ def test_any_text_comes_back_in_its_encoding(encoding, tmp_path):
     for _ in range(30):
         cells = ["x" + "n".join(random.choice(list(letters), 3)) + "x" for _ in range(random.integers(1, 6))]
         (tmp_path / "t.csv").write_text("\n".join(["label", *cells]), encoding)
-        assert [
-            row[0] for _, row in open_sheet(tmp_path / "t.csv", load({}).columns, ["label"]).rows
-        ] == cells
+        assert [row[0] for _, row in open_sheet(tmp_path / "t.csv", load({}), ["label"], True).rows] == cells
+
+
+def twelve(folder, header, cells):
+    """A sheet of twelve images, with `cells(n)` in each row."""
+    for n in range(12):
+        (folder / f"{n}.png").touch()
+    lines = [f"image,{header}", *(f"{n}.png,{cells(n)}" for n in range(12))]
+    (folder / "s.csv").write_text("\n".join(lines))
+    return folder / "s.csv"
+
+
+def test_one_number_is_one_value(tmp_path):
+    spellings = ["0", "1", "0.0", "1.0", "FALSE", "TRUE"]
+    numbers = [f"{n // 2}{'.0' * (n % 2)}" for n in range(12)]
+    sheet = twelve(
+        tmp_path, "label,patient,group,site", lambda n: ",".join([spellings[n % 6], *[numbers[n]] * 3])
+    )
+    cohort = discover(sheet, load({}), True)
+    assert cohort.classes == ["0", "1"]
+    for case in cohort.cases:
+        n = int(case.image.removesuffix(".png"))
+        assert (case.label, case.ties.patient, case.ties.group, case.site) == (str(n % 2), *[str(n // 2)] * 3)
+    assert discover(sheet, load({"classes": ["1.0", "false"], "positive": "0.0"}), True).classes == ["1", "0"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        *[("1", other, True) for other in ("1.0", "1.", "+1", "1,0", "True", "1.00E+00")],
+        ("0", "-0.0", True),
+        ("2.5", "2.50", True),
+        ("7", "007", False),
+        ("1", "10", False),
+        ("1", "1,000", False),
+        ("12000", "12e3", False),
+        ("12345678901234567890123456789012", "12345678901234567890123456789013", False),
+    ],
+)
+def test_which_spellings_are_one_value(one, other, same):
+    assert (canonical(one) == canonical(other)) == same
+
+
+@pytest.mark.parametrize(
+    "notes", [{7: '"cystic'}, {11: '"cystic'}, {2: '"cystic', 8: '"solid'}, {2: '"cystic', 8: 'about 2"'}]
+)
+@pytest.mark.parametrize("header", ["label,note", "note,label"])
+def test_no_row_is_lost_to_a_stray_quote(notes, header, tmp_path):
+    row = header.replace("label", "{0}").replace("note", "{1}")
+    sheet = twelve(tmp_path, header, lambda n: row.format(n % 2, notes.get(n, "")))
+    assert read(sheet) == sorted([f"{n}.png", str(n % 2), ""] for n in range(12))
+
+
+def test_a_cell_may_span_lines_but_a_row_in_doubt_is_refused(tmp_path):
+    note = "cystic,\nround, small, and dark"
+    cohort = discover(twelve(tmp_path, "label,note", lambda n: f'{n % 2},"{note}"'), load({}), True)
+    assert [case.covariates["note"] for case in cohort.cases] == [note] * 12
+    with pytest.raises(RadloomError, match="line 5, has a quotation mark"):
+        read(twelve(tmp_path, "note,label", lambda n: '"cystic, round,1' if n == 3 else ",0"))
+
+
+def workbook(path, hidden=(), **tabs):
+    book = openpyxl.Workbook()
+    for name, rows in tabs.items():
+        tab = book.create_sheet(name)
+        tab.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            tab.append(row)
+    book.save(path)
+    return path
+
+
+def test_hidden_tabs_are_not_read_and_two_tabs_are_a_question(folder):
+    old = [HEADER, *([image, "normal", "1"] for image, *_ in ROWS)]
+    tabs = {"old": old, "key": [["image", "The file"], ["label", "Its class"]], "new": [HEADER, *ROWS]}
+    assert read(workbook(folder / "s.xlsx", ["old"], **tabs, template=[HEADER])) == sorted(ROWS)
+    both = workbook(folder / "s.xlsx", **tabs)
+    with pytest.raises(RadloomError, match=r"any of 'old', 'new'\. Choose with --set tab=NAME"):
+        read(both)
+    assert read(both, tab="New") == sorted(ROWS)
+    with pytest.raises(RadloomError, match="has no tab 'newer'"):
+        read(both, tab="newer")
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [("000", "{:03}"), ('"P"00', "P{:02}"), (r"\P0", "P{}"), ("00-00", "00-{:02}"), ("0.00", "{}")],
+)
+def test_excel_ids_match_as_shown(code, shown, tmp_path):
+    (tmp_path / "in").mkdir()
+    book = openpyxl.Workbook()
+    book.active["B2"], book.active["C2"] = "id", "label"
+    for n in range(8, 12):
+        (tmp_path / "in" / f"{shown.format(n)}.png").touch()
+        book.active.append([None, n, n % 2])
+        book.active.cell(book.active.max_row, 2).number_format = code
+    book.save(tmp_path / "ids.xlsx")
+    found = read(tmp_path / "in", labels=tmp_path / "ids.xlsx")
+    assert found == sorted([f"{shown.format(n)}.png", str(n % 2), ""] for n in range(8, 12))
+
+
+def test_a_row_per_lesion_is_one_case(tmp_path):
+    sheet = twelve(tmp_path, "label,mask,x", lambda n: f"{n % 2},m.png,5")
+    (tmp_path / "m.png").touch(), (tmp_path / "n.png").touch()
+    sheet.write_text(sheet.read_text() + "\n./1.png,1.0,n.png,9")
+    cases = discover(sheet, load({}), True).cases
+    assert len(cases) == 12
+    assert (cases[1].label, cases[1].masks, cases[1].covariates) == ("1", ["m.png", "n.png"], {"x": "5;9"})
+    sheet.write_text(sheet.read_text() + "\n2.png,1,n.png,9")
+    with pytest.raises(RadloomError, match=r"disagree on the label: 2\.png \(0 and 1\)"):
+        read(sheet)
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "#N/A"])
+@pytest.mark.parametrize("as_table", [False, True])
+def test_rows_without_a_label_can_be_left_out(gap, as_table, tmp_path):
+    sheet = twelve(tmp_path, "label,x", lambda n: f"{gap if n == 3 else n % 2},{n**2 / 7}")
+
+    def cohort(**settings):
+        if not as_table:
+            return discover(sheet, load(settings), True)
+        found, features = read_table(sheet, load(settings), True)
+        assert features["x"].tolist() == [int(case.image[:-4]) ** 2 / 7 for case in found.cases]
+        return found
+
+    with pytest.raises(RadloomError, match=r"No label for 1 image: 3\.png.*on_missing_label=skip"):
+        cohort()
+    kept = cohort(on_missing_label="skip")
+    assert (len(kept.cases), kept.classes) == (11, ["0", "1"])
+    assert any("without a label: 3.png" in note.text for note in kept.notes)
+
+
+def test_among_words_na_is_a_class(tmp_path):
+    sheet = twelve(tmp_path, "label", lambda n: ["NA", "EU", "AS"][n % 3])
+    assert discover(sheet, load({}), True).classes == ["AS", "EU", "NA"]
+
+
+def test_a_named_label_has_no_stand_in(tmp_path):
+    sheet = twelve(tmp_path, "Outcome,subject,x", lambda n: f"{n % 2},{n},{n / 7}")
+    roles = {"image": "image", "label": "Outcome", "patient": "subject"}
+    assert discover(sheet, load({}), True).roles == read_table(sheet, load({}), True)[0].roles == roles
+    settings = load({"columns": {"label": "diagnosis", "image": "filename", "site": "clinic"}})
+    for cohort in (discover(sheet, settings, False), read_table(sheet, settings, False)[0]):
+        assert {case.label for case in cohort.cases} == {""} and cohort.roles.keys() == {"image", "patient"}
+    with pytest.raises(RadloomError, match="has no column"):
+        discover(sheet, settings, True)
+    sheet.write_text("New patients\nx;y;z\n1,5;2;3\n")
+    assert read_table(sheet, settings, False)[1]["x"].tolist() == [1.5]
+    with pytest.raises(RadloomError, match="has no `filename` column"):
+        discover(sheet, settings, False)
+
+
+@pytest.mark.parametrize("cell", ["4,074.5", "4.074,5", "4\xa0074,5", "4'074.5", "\uff14074.5"])
+def test_a_number_that_can_mean_only_one_thing_is_read(cell, tmp_path):
+    (tmp_path / "t.csv").write_text(f"label;x\nno;{cell}\nno;2\nyes;TRUE\nyes;4\n", "utf-8")
+    assert read_table(tmp_path / "t.csv", load({}), True)[1]["x"].tolist() == [4074.5, 2, 1, 4]
+
+
+def test_a_truncated_archive_says_so(tmp_path):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(TABLE.encode())[:-9])
+    with pytest.raises(RadloomError, match="damaged or truncated archive"):
+        read_table(tmp_path / "t.csv.gz", load({}), True)

@@ -62,3 +62,35 @@ def test_a_repeated_heading_is_refused(tmp_path):
     (tmp_path / "twice.yaml").write_text("evaluation: {folds: 3}\nevaluation: {seed: 1}\n")
     with pytest.raises(RadloomError, match="`evaluation` is given twice"):
         read_file(tmp_path / "twice.yaml")
+
+
+NESTED_ALIASES = (
+    "{a0: &a0 [x, x], " + ", ".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(9)) + "}"
+)
+CHAINED_ALIASES = "[&a0 [x], " + ", ".join(f"&a{n + 1} [*a{n}]" for n in range(40)) + "]"
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("[" * 5000 + "]" * 5000, "nested over 20 levels"),
+        ("{a: " * 5000, "nested over 20 levels"),
+        (CHAINED_ALIASES, "nested over 20 levels"),
+        (NESTED_ALIASES, "aliases that expand"),
+        ("&a [*a]", "inside its own anchor"),
+        ("!!int x", "not valid YAML"),
+        ("!!map [x]", "not valid YAML"),
+    ],
+    ids=range(7),
+)
+def test_yaml_that_no_setting_could_be_is_refused(value, cause, tmp_path):
+    (tmp_path / "c.yaml").write_text(f"classes: {value}")
+    with pytest.raises(RadloomError, match=cause):
+        read_file(tmp_path / "c.yaml")
+    with pytest.raises(RadloomError, match=cause):
+        read_assignment(f"classes={value}")
+
+
+def test_a_key_of_endless_parts_is_refused():
+    with pytest.raises(RadloomError, match="nested over 20 levels"):
+        read_assignment("classes" + ".a" * 5000 + "=1")

@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import yaml
 from pydantic import Field, ValidationError, create_model
 
+from radloom import plain_yaml
 from radloom.base import Section
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
@@ -72,23 +72,6 @@ def settings_model(*plugins: tuple[str, Family[Any]]) -> type[Settings]:
     return create_model("Settings", __base__=Settings, features=(features, Field(default_factory=features)))
 
 
-class _Loader(yaml.SafeLoader):
-    """Leaves `no`, `007` and `1.50` as text, for each setting's own type to interpret."""
-
-    yaml_implicit_resolvers: Any = {}  # noqa: RUF012
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        """PyYAML would let a repeated heading silently drop all that stood under the first."""
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise yaml.YAMLError(f"`{repeated[0]}` is given twice; put its settings in one place")
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(~|null|)$"), ["~", "n", ""])
-_Loader.add_implicit_resolver("tag:yaml.org,2002:int", re.compile(r"^(0|-?[1-9]\d*)$"), list("-0123456789"))
-
-
 def load(*layers: Layer) -> Settings:
     """Check the layers, later ones winning, on top of the preset that they name."""
     given = _merge(Settings, layers)
@@ -118,9 +101,11 @@ def without_strangers(config: Layer) -> Layer:
 
 def read_file(path: Path) -> Layer:
     try:
-        content = yaml.load(path.read_bytes(), _Loader) or {}
+        content = plain_yaml.parse(path.read_bytes()) or {}
     except OSError as error:
         raise RadloomError(f"{path}: {error.strerror}.") from None
+    except plain_yaml.TooLarge as error:
+        raise RadloomError(f"{path} {error}.") from None
     except yaml.YAMLError as error:
         raise RadloomError(f"{path} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
@@ -134,7 +119,9 @@ def read_assignment(text: str) -> Layer:
     if not equals:
         raise RadloomError(f"--set {text}: expected KEY=VALUE, as in evaluation.folds=10.")
     try:
-        nested = yaml.load(value, _Loader)
+        nested = plain_yaml.parse(value, depth=key.count("."))
+    except plain_yaml.TooLarge as error:
+        raise RadloomError(f"--set {key[:60]} {error}.") from None
     except yaml.YAMLError:
         raise RadloomError(f"--set {text}: the value is not valid YAML. Put text in quotes.") from None
     for part in reversed(key.strip().split(".")):

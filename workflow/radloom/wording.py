@@ -32,7 +32,7 @@ def normalise(name: str) -> str:
 
 def canonical(value: str) -> str:
     """Equal for all spellings of one label or id: `Normal` and `normal`; `1`, `1.0` and `TRUE`."""
-    text = normalise(value)
+    text = normalise(unicodedata.normalize("NFKC", value))  # full-width letters and digits too
     if not SPELT_NUMBER.fullmatch(text):
         return TRUTHS.get(text, text)
     if not (number := Decimal(text.replace(",", "."))):

@@ -49,9 +49,10 @@ def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids:
         cohort.problems.append(
             f"Each image needs an id of its own, but these are repeated: {some(repeated)}."
         )
-    usual = labels.usual_spellings(case.site for case in cohort.cases)
+    sites = labels.usual_spellings(case.site for case in cohort.cases)
+    groups = labels.usual_spellings(case.ties.group for case in cohort.cases)
     for case in cohort.cases:
-        case.site = usual[case.site]
+        case.site, case.ties.group = sites[case.site], groups[case.ties.group]
     labels.settle_split(cohort, labelled)
     assign_patients(cohort, settings.patient, header_ids, labelled)
     if labelled:

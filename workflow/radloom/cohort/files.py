@@ -1,10 +1,8 @@
-"""Finds the images under a folder, and the masks that belong to them."""
+"""Finds the images under a folder."""
 
 import os
-import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from radloom.images.readers import HEAD, kind_of
@@ -13,15 +11,14 @@ from radloom.locations import STATE
 IMAGE = re.compile(r"\.(png|jpe?g|jfif|tiff?|bmp|gif|webp|p[gpbn]m|dcm|dicom|ima|nii(\.gz)?|npy)$", re.I)
 CLUTTER = re.compile(
     r"^(\.|~\$|__macosx$|thumbs\.db$|dicomdir$|readme|licen[cs]e)"
-    r"|\.(txt|md|[ct]sv|xlsx?|ods|json|xml|ya?ml|html?|pdf|docx?|ini|log|zip|tgz|tar(\.\w+)?|py|ipynb)$",
+    r"|\.(txt|md|[ct]sv(\.\w+)?|xlsx?|ods|json|xml|ya?ml|html?|pdf|docx?|ini|log|zip|tgz|tar(\.\w+)?|py|ipynb)$",
     re.I,
 )
-MASK = re.compile(r"(.+)[-_. ](mask|seg|segmentation)(_\d+)?$", re.I)
-LIKE_A_MASK = re.compile(r"(^|/)(masks?|segs?|segmentations?)(/|$)", re.I)
 
 
 def stem(path: str) -> str:
-    return IMAGE.sub("", path)
+    dot = path.rfind(".", 0, -3)  # not that of .gz
+    return path[:dot] if dot >= 0 and IMAGE.match(path, dot) else path
 
 
 def walk(root: Path, output: Path | None) -> tuple[list[str], list[str]]:
@@ -51,34 +48,3 @@ def _looks_like_image(entry: os.DirEntry[str]) -> bool:
         return False
     with open(entry, "rb") as file:
         return kind_of(file.read(HEAD)) is not None
-
-
-def _mentions_a_mask(name: str) -> bool:
-    """Spares most names the regular expressions."""
-    return "mask" in name.lower() or "seg" in name.lower()
-
-
-def separate_masks(paths: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
-    """The images, and masks by their image's stem: `x_mask.png`, or `masks/x.png` for `images/x.png`."""
-    stems = {path: stem(path) for path in paths}
-    known = {name.lower(): name for name in stems.values()}
-    images, masks = [], defaultdict(list)
-    for path, name in stems.items():
-        if _mentions_a_mask(name) and (MASK.match(name) or LIKE_A_MASK.search(name)):
-            owner = suffixed[1] if (suffixed := MASK.match(name)) else name
-            twin = re.sub(r"(^|/)mask(s?)/", r"\1image\2/", owner.lower())
-            masks[known.get(twin, owner) if twin != owner.lower() else owner].append(path)
-        else:
-            images.append(path)
-    return images, masks
-
-
-def masks_beside(root: Path, images: Iterable[str]) -> dict[str, list[str]]:
-    folders = {posixpath.dirname(image) for image in images}
-    return separate_masks(
-        posixpath.join(folder, name)
-        for folder in folders
-        if (root / folder).is_dir()
-        for name in sorted(os.listdir(root / folder))
-        if _mentions_a_mask(name) and MASK.match(stem(name)) and IMAGE.search(name)
-    )[1]

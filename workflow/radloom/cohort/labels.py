@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from radloom.cohort.case import Cohort
 from radloom.cohort.settings import CohortSettings
-from radloom.wording import canonical, count, normalise, some
+from radloom.wording import SPELT_NUMBER, canonical, count, normalise, some
 
 SPLITS = {
     name + ending: part
@@ -19,9 +19,11 @@ SPLITS = {
     for ending in ("", *(gap + noun for gap in ("", " ", "_", "-") for noun in ("set", "data", "images")))
 }
 NORMAL = re.compile(
-    r"normals?|no|healthy|benign|controls?|neg(ative)?|0(\.0)?|false|absent"
+    r"normals?|no|healthy|benign|controls?|neg(ative)?|0|absent"
     r"|(no|non|not)[ _-].+|(no|non)(tumou?r|cancer|finding|lesion|disease)\w*"
 )
+FOLD = re.compile(r"(?:cv|k)?[ _-]?fold[ _-]?([0-9]{1,4})")
+GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."}
 MOST_CLASSES = 50
 
 
@@ -40,16 +42,22 @@ def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
 
 
 def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> None:
+    """Gives each label one spelling, and leaves out the cases that the settings do not want."""
     usual = usual_spellings(case.label for case in cohort.cases)
+    if not settings.classes:
+        gaps = _spelt_out_gaps(cohort, set(usual.values()), settings)
+        usual = {text: "" if label in gaps else label for text, label in usual.items()}
     for case in cohort.cases:
         case.label = usual[case.label]
-    present = {normalise(label): label for label in {case.label for case in cohort.cases} if label}
+    if labelled and settings.on_missing_label == "skip":
+        _skip_unlabelled(cohort)
+    present = {canonical(label): label for label in usual.values() if label}
     if not settings.classes or not present:
         return
     merges = settings.classes
     if isinstance(merges, list):
-        merges = {present.get(normalise(name), name): [name] for name in merges}
-    pairs = [(normalise(label), name) for name, labels in merges.items() for label in labels]
+        merges = {present.get(canonical(name), name): [name] for name in merges}
+    pairs = [(canonical(label), name) for name, labels in merges.items() for label in labels]
     target = dict(pairs)
     if len(set(pairs)) > len(target):
         cohort.problems.append("`classes` puts one label in two classes.")
@@ -57,28 +65,69 @@ def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> No
         cohort.problems.append(
             f"`classes` names {some(unknown)}, but the labels are {some(sorted(present.values()))}."
         )
-    kept = [case for case in cohort.cases if not case.label or normalise(case.label) in target]
+    class_of = {"": ""} | {label: target[value] for value, label in present.items() if value in target}
+    kept = [case for case in cohort.cases if case.label in class_of]
     if dropped := len(cohort.cases) - len(kept):
         cohort.note("classes", f"Left out {count(dropped, 'image')} of other classes.")
     if not kept:
         cohort.problems.append("`classes` leaves no image.")
     for case in kept:
-        case.label = target.get(normalise(case.label), "")
+        case.label = class_of[case.label]
     cohort.cases = kept
+
+
+def _spelt_out_gaps(cohort: Cohort, labels: set[str], settings: CohortSettings) -> set[str]:
+    """Labels such as `NA` that stand for none. Among words, `NA` may be a class."""
+    gaps = {label for label in labels if normalise(label) in GAPS}
+    others = labels - gaps - {""}
+    if not gaps or len(others) < 2:
+        return set()
+    if settings.on_missing_label == "skip" or all(SPELT_NUMBER.fullmatch(canonical(name)) for name in others):
+        return gaps
+    cohort.note(
+        "classes",
+        f"{some(map(repr, sorted(gaps)))} is taken for a class. "
+        "If it means no label, --set on_missing_label=skip.",
+        "warning",
+    )
+    return set()
+
+
+def _skip_unlabelled(cohort: Cohort) -> None:
+    bare = [case.image_id for case in cohort.cases if not case.label]
+    if 0 < len(bare) < len(cohort.cases):  # with no label at all, the input is at fault
+        cohort.note("classes", f"Left out {count(len(bare), 'image')} without a label: {some(bare, 3)}.")
+        cohort.cases = [case for case in cohort.cases if case.label]
+
+
+def fold_of(name: str) -> str:
+    """`fold_3` for any spelling of it, such as `Fold 03`. Otherwise empty."""
+    return f"fold_{int(found[1])}" if (found := FOLD.fullmatch(normalise(name))) else ""
 
 
 def settle_split(cohort: Cohort, labelled: bool) -> None:
     """Validation images join training if there is a test part, and otherwise are the test part."""
-    parts = {text: SPLITS.get(normalise(text)) for text in {case.split for case in cohort.cases}}
+    parts = {
+        text: SPLITS.get(normalise(text)) or fold_of(text) for text in {case.split for case in cohort.cases}
+    }
     if parts.keys() <= {""}:
         return
-    if odd := sorted(repr(text) for text, part in parts.items() if not part):
+    if odd := [case for case in cohort.cases if not parts[case.split]]:
         if labelled:
-            cohort.problems.append(f"Each image's split must be train, val or test, not {some(odd)}.")
+            texts, names = sorted({repr(case.split) for case in odd}), (case.image_id for case in odd)
+            cohort.problems.append(
+                f"Each image's split must be train, val, test or fold_N, not {some(texts)}: {some(names, 3)}."
+            )
         return
-    validation = "train" if "test" in parts.values() else "test"
+    held_out = next((part for part in ("test", "val") if part in parts.values()), None)
+    if held_out or "train" in parts.values():  # folds beside a test part are all for training
+        parts = {text: "test" if part == held_out else "train" for text, part in parts.items()}
     for case in cohort.cases:
-        case.split = validation if parts[case.split] == "val" else str(parts[case.split])
+        case.split = parts[case.split]
+    if labelled and len(sizes := Counter(case.split for case in cohort.cases)) > 1:
+        cohort.note(
+            "splits", f"The input's split: {some(f'{part} ({sizes[part]:,})' for part in sorted(sizes))}."
+        )
 
 
 def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
@@ -89,8 +138,13 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
     if patients.pop("", None):
         bare = [case.image_id for case in cohort.cases if not case.label]
         cohort.problems.append(
-            f"No label for {count(len(bare), 'image')}: {some(bare, 5)}. Give a folder per class, a label "
-            "column, or --set labels=SHEET. `radloom features` needs no labels."
+            f"No label for {count(len(bare), 'image')}: {some(bare, 5)}. "
+            + (
+                "Label them, or leave them out with --set on_missing_label=skip."
+                if patients
+                else "Give a folder per class, a label column, or --set labels=SHEET. "
+                "`radloom features` needs no labels."
+            )
         )
     cohort.classes = classes = sorted(patients)
     sizes = Counter(case.label for case in cohort.cases)
@@ -122,9 +176,9 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
 def _put_positive_last(cohort: Cohort, positive: str | None) -> None:
     first, second = cohort.classes
     if positive:
-        negatives = [name for name in cohort.classes if normalise(name) != normalise(positive)]
+        negatives = [name for name in cohort.classes if canonical(name) != canonical(positive)]
     else:
-        negatives = [name for name in cohort.classes if NORMAL.fullmatch(normalise(name))]
+        negatives = [name for name in cohort.classes if NORMAL.fullmatch(canonical(name))]
     if len(negatives) == 1:
         cohort.classes.sort(key=lambda name: name not in negatives)
         cohort.note("classes", f"The positive class is {cohort.classes[1]!r}.")

@@ -2,15 +2,14 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
-from radloom.cohort import files
-from radloom.cohort.case import Case, Cohort, Scan, Ties
-from radloom.cohort.labels import SPLITS
+from radloom.cohort import files, folders
+from radloom.cohort.case import Case, Cohort, Scan
+from radloom.cohort.joining import join_sheet
+from radloom.cohort.mask_files import masks_beside, separate_masks
+from radloom.cohort.rows import merge_rows, read_rows
 from radloom.cohort.settings import CohortSettings
-from radloom.cohort.sheet import find_roles, open_sheet
 from radloom.errors import RadloomError
 from radloom.images.readers import HEAD, kind_of
 from radloom.locations import STATE
@@ -27,27 +26,30 @@ def read_layout(source: Path, settings: CohortSettings, output: Path | None, lab
         with source.open("rb") as file:
             is_image = files.IMAGE.search(source.name) or kind_of(file.read(HEAD)) == "dicom"
         if not is_image:
-            return _from_sheet(source, settings)
-        masks = files.masks_beside(source.parent, [source.name]).get(files.stem(source.name), [])
-        return Cohort(source.parent, [Case(source.name, [Scan.of(source.name, masks)])])
+            return _from_sheet(source, settings, labelled)
+        cohort = Cohort(source.parent, [Case(source.name, [Scan([source.name])])])
+        _add_masks_beside(cohort)
+        return cohort
     if (source / STATE).is_dir():
         raise RadloomError(f"{source} is a results folder. Give the images that it was made from.")
     if not settings.labels and (sheet := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
-        return _from_sheet(sheet, settings)
+        return _from_sheet(sheet, settings, labelled)
 
     cohort = _from_folder(source, output, settings.masks == "auto")
+    folders.split_by_folder(cohort)
     if settings.labels:
-        _join_sheet(cohort, Path(settings.labels), settings, labelled)
+        join_sheet(cohort, Path(settings.labels), settings, labelled)
+        folders.find_patient_folders(cohort.cases)
     elif (info := source / "Info.txt").is_file() and (rows := MIAS_ROW.findall(info.read_text("latin-1"))):
         _join_mias(cohort, rows)
     else:
-        _label_by_folder(cohort)
+        folders.label_by_folder(cohort.cases)
     return cohort
 
 
 def _from_folder(root: Path, output: Path | None, wants_masks: bool) -> Cohort:
     found, others = files.walk(root, output)
-    images, masks = files.separate_masks(found)
+    images, masks = separate_masks(root, found)
     if found and not images:
         raise RadloomError(f"Every image in {root} is named like a mask. List the images in a sample sheet.")
     if not images:
@@ -78,96 +80,24 @@ def _from_folder(root: Path, output: Path | None, wants_masks: bool) -> Cohort:
     return cohort
 
 
-def _label_by_folder(cohort: Cohort) -> None:
-    paths = [case.image.split("/")[:-1] for case in cohort.cases]
-    paths = [[name for name in folders if name.lower() not in ("image", "images")] for folders in paths]
-    tops = {folders[0].casefold() for folders in paths if folders}
-    has_split = bool(tops) and tops <= SPLITS.keys()
-    for case, folders in zip(cohort.cases, paths, strict=True):
-        if has_split and folders:
-            case.split = folders.pop(0)
-        case.label = folders.pop(0) if folders else ""
-        case.subfolder = folders[0] if folders else ""
-
-
-def _read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...]) -> list[Case]:
-    sheet = open_sheet(path, settings.columns, landmarks)
-    roles = find_roles(path, sheet.header, settings.columns)
-    locator = next(roles[role] for role in landmarks if role in roles)
-    others = {name: at for at, name in enumerate(sheet.header) if name and at not in roles.values()}
-    cases, blank = [], []
-    for number, row in sheet.rows:
-        cells = {role: row[at] for role, at in roles.items()}
-        if not row[locator]:
-            blank.append(number)
-        image = _tidy_path(row[locator])
-        case = Case.from_cells(cells.get("image_id") or image, cells)
-        case.scans = [Scan.of(image, [_tidy_path(cells["mask"])] if cells.get("mask") else [])]
-        case.covariates = {name: row[at] for name, at in others.items()}
-        cases.append(case)
-    if blank:
-        raise RadloomError(f"{path} names no image in row {some(blank)}. Fill in or delete those rows.")
-    if not cases:
-        raise RadloomError(f"{path} has a header but no rows.")
-    return cases
-
-
-def _tidy_path(text: str) -> str:
-    return posixpath.normpath(text.replace("\\", "/"))
-
-
-def _from_sheet(path: Path, settings: CohortSettings) -> Cohort:
+def _from_sheet(path: Path, settings: CohortSettings, labelled: bool) -> Cohort:
     if settings.labels:
         raise RadloomError(
             f"`labels` is for a folder of images, but {path} is already a sheet. Give only one."
         )
-    cases = _read_rows(path, settings, ("image",))
-    if not any(case.masks for case in cases):
-        masks = files.masks_beside(path.parent, (case.image for case in cases))
-        for case in cases:
-            if beside := masks and masks.get(files.stem(case.image)):
-                case.scans = [Scan.of(case.image, beside)]
-    return Cohort(path.parent, cases)
+    cohort = read_rows(path, settings, ("image",), labelled)
+    merge_rows(cohort, path)
+    if settings.masks == "auto" and not cohort.masked:
+        _add_masks_beside(cohort)
+    folders.find_patient_folders(cohort.cases)
+    return cohort
 
 
-def _join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: bool) -> None:
-    """Match each row exactly: to one image, on its path, file name or stem; or else to a patient's folder."""
-    rows = _read_rows(path, settings, ("image", "image_id", "patient"))
-    by_name, by_folder = defaultdict(list), defaultdict(list)
+def _add_masks_beside(cohort: Cohort) -> None:
+    masks = masks_beside(cohort.root, {case.image for case in cohort.cases})
     for case in cohort.cases:
-        *folders, name = case.image.split("/")
-        for key in {case.image, files.stem(case.image), name, files.stem(name)}:
-            by_name[key].append(case)
-        for key in set(folders):
-            by_folder[key].append(case)
-    joined, missing, claimed = [], [], set[str]()
-    for row in rows:
-        found = by_name.get(row.image) or by_name.get(posixpath.basename(row.image), [])
-        inside = by_folder.get(row.image, []) if row.ties.patient == row.image or not found else []
-        claimed.update(case.image for case in inside or found)
-        if inside:
-            for case in inside:
-                ties = Ties(row.ties.patient or row.image, row.ties.group)
-                joined.append(replace(row, image_id=case.image, scans=case.scans, ties=ties))
-        elif len(found) > 1:
-            names = some(case.image for case in found)
-            cohort.problems.append(f"{path}: {row.image!r} could be any of {names}. Give its whole path.")
-        elif not found:
-            missing.append(row.image)
-        else:
-            row.image_id = found[0].image if row.image_id == row.image else row.image_id
-            masks = [str((path.parent / mask).absolute()) for mask in row.masks] or found[0].masks
-            row.scans = [Scan.of(found[0].image, masks)]
-            joined.append(row)
-    if missing:
-        cohort.problems.append(
-            f"{path} names {count(len(missing), 'image')} not in the folder: {some(missing)}."
-        )
-    unlisted = [case for case in cohort.cases if case.image not in claimed]
-    if unlisted and labelled:
-        names = some(case.image for case in unlisted)
-        cohort.problems.append(f"{path} has no row for {count(len(unlisted), 'image')}: {names}.")
-    cohort.cases = joined if labelled else joined + unlisted
+        if beside := masks and masks.get(files.stem(case.image)):
+            case.scans = [Scan.of(case.image, beside)]
 
 
 def _join_mias(cohort: Cohort, rows: list[tuple[str, str, str]]) -> None:

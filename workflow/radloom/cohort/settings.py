@@ -26,6 +26,12 @@ class Columns(Section):
 class CohortSettings(Section):
     input: str = Field("demo", min_length=1, description="A folder, a sample sheet, or `demo` (synthetic)")
     labels: str | None = Field(None, description="A sheet that labels the images of an input folder")
+    tab: str | None = Field(
+        None, description="The tab to read, where a workbook has several that could be it"
+    )
+    on_missing_label: Literal["stop", "skip"] = Field(
+        "stop", description="`stop` lists the images or rows that have no label; `skip` leaves them out"
+    )
     classes: list[str] | dict[str, Labels] | None = Field(
         None,
         description="Labels to keep, `[normal, malignant]`, or to merge, `{ill: [benign, malignant], ...}`",

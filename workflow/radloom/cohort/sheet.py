@@ -1,16 +1,20 @@
-"""Reads delimited text and Excel as people save them. Every cell is text."""
+"""Finds a sheet's header, and the role of each column. Every cell is text."""
 
-import csv
-import io
+import bz2
+import gzip
+import itertools
+import lzma
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from radloom.cohort.settings import Columns
+from radloom.cohort.delimited import TITLE_ROWS, Delimited
+from radloom.cohort.settings import CohortSettings, Columns
 from radloom.errors import RadloomError
 from radloom.spreadsheet import unescape
-from radloom.wording import some
+from radloom.wording import normalise, some
 
 # Headers are compared in lower case, without spaces or punctuation. A role's own name wins.
 SYNONYMS = {
@@ -28,7 +32,11 @@ SYNONYMS = {
 ROLE_OF = {name: role for role, names in SYNONYMS.items() for name in names.split()}
 VAGUE = {"id", "case", "caseid", "pid", "mrn"}  # these give way to any other synonym
 EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-SEPARATORS = "\t;,|"  # where a header holds several, the earlier is the separator
+COMPRESSED: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh9": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+}
 
 
 @dataclass
@@ -42,19 +50,23 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def find_roles(path: Path, header: Sequence[str], columns: Columns) -> dict[str, int]:
-    """Which column plays each role."""
+def find_roles(path: Path, header: Sequence[str], columns: Columns, labelled: bool) -> dict[str, int]:
+    """Which column plays each role. Only a study needs every column that `columns` names."""
     names = [plain(name) for name in header]
     chosen = {role: plain(name) for role in SYNONYMS if (name := getattr(columns, role))}
+    absent = [role for role, name in chosen.items() if name not in names]
+    if absent and labelled:
+        raise RadloomError(f"{path} has no column {getattr(columns, absent[0])!r}. It has {some(header)}.")
+    free = [at for at, name in enumerate(names) if name not in chosen.values()]
     roles = {}
     for role in SYNONYMS:
-        own = chosen.get(role, plain(role))
-        free = [at for at, name in enumerate(names) if role in chosen or name not in chosen.values()]
-        found = [at for at in free if names[at] == own]
-        if role in chosen and not found:
-            raise RadloomError(f"{path} has no column {getattr(columns, role)!r}. It has {some(header)}.")
-        found = found or [at for at in free if ROLE_OF.get(names[at]) == role]
-        found = [at for at in found if names[at] not in VAGUE] or found
+        if role in chosen and (role not in absent or role == "label"):  # another outcome is no stand-in
+            found = [at for at, name in enumerate(names) if name == chosen[role]]
+            found = [at for at in found if header[at] == getattr(columns, role)] or found
+        else:
+            found = [at for at in free if names[at] == plain(role)]
+            found = found or [at for at in free if ROLE_OF.get(names[at]) == role]
+            found = [at for at in found if names[at] not in VAGUE] or found
         if len(found) > 1:
             raise RadloomError(
                 f"{path}: the columns {some(repr(header[at]) for at in found)} could each be the {role}. "
@@ -65,90 +77,116 @@ def find_roles(path: Path, header: Sequence[str], columns: Columns) -> dict[str,
     return roles
 
 
-def open_sheet(path: Path, columns: Columns, landmarks: Sequence[str]) -> Sheet:
-    """The header is the first row to name one of the `landmarks` roles; anything above is a title."""
-    wanted = {name for name, role in ROLE_OF.items() if role in landmarks}
-    wanted |= {plain(name) for role in landmarks if (name := getattr(columns, role))}
+def open_sheet(path: Path, settings: CohortSettings, landmarks: Sequence[str], labelled: bool) -> Sheet:
+    """The header is the first row to name one of the `landmarks` roles; anything above is a title.
+
+    Without landmarks, it is the first row that names any role, or else that is about as full as those below.
+    """
+    wanted = _names(settings.columns, landmarks or SYNONYMS)
+
+    def is_header(row: list[str]) -> bool:
+        return not wanted.isdisjoint(map(plain, row))
+
+    data = _read(path)
+    if data.startswith(EXCEL):
+        tabs, separator = _tabs(path, data, settings, labelled), ""
+    else:
+        text = Delimited(path, data, is_header)
+        tabs, separator = {"": text.rows()}, text.separator
+    sheets: dict[str, Sheet] = {}
+    first: list[str] = []
+    for name, tab in tabs.items():
+        tidy = enumerate(([unescape(cell.strip()) for cell in row] for row in tab), 1)
+        rows: Iterator[tuple[int, list[str]]] = ((number, row) for number, row in tidy if any(row))
+        top = list(itertools.islice(rows, TITLE_ROWS))
+        first = first or (top[0][1] if top else [])
+        rows = itertools.chain(top, rows)
+        if landmarks or any(is_header(row) for _, row in top):
+            header = next((row for _, row in rows if is_header(row)), None)
+        else:
+            width = max((sum(map(bool, row)) for _, row in top), default=0)
+            header = next((row for _, row in rows if sum(map(bool, row)) > width / 2), None)
+        if header:
+            sheets[name] = Sheet(header, _body(path, header, rows), separator)
+    if sheets:
+        return _choose(path, sheets, _names(settings.columns, ["label"] if labelled else []))
+    if not first:
+        raise RadloomError(f"{path} is empty.")
+    raise RadloomError(
+        f"{path} has no `{getattr(settings.columns, landmarks[0]) or landmarks[0]}` column; "
+        f"its first row holds {some(cell[:40] for cell in first)}. "
+        f"Add a header, or name the column with --set columns.{landmarks[0]}=NAME."
+    )
+
+
+def _names(columns: Columns, roles: Iterable[str]) -> set[str]:
+    """The headers that may stand for any of these roles."""
+    return {
+        plain(name)
+        for role in roles
+        for name in (*SYNONYMS[role].split(), getattr(columns, role) or role)
+        if plain(name)
+    }
+
+
+def _read(path: Path) -> bytes:
     try:
         data = path.read_bytes()
     except OSError as error:
         raise RadloomError(f"{path}: {error.strerror}.") from None
-    tables, separator = (_excel(path, data), "") if data.startswith(EXCEL) else _delimited(path, data, wanted)
-    first: list[str] = []
-    for table in tables:
-        tidy = enumerate(([unescape(cell.strip()) for cell in row] for row in table), 1)
-        rows = ((number, row) for number, row in tidy if any(row))
-        for _, row in rows:
-            if wanted.intersection(map(plain, row)):
-                return Sheet(row, _body(path, row, rows), separator)
-            first = first or row
-    if not first:
-        raise RadloomError(f"{path} is empty.")
-    raise RadloomError(
-        f"{path} has no `{landmarks[0]}` column; its first row holds {some(cell[:40] for cell in first)}. "
-        f"Add a header, or name the column with --set columns.{landmarks[0]}=NAME."
-    )
+    try:
+        return next((unpack(data) for magic, unpack in COMPRESSED.items() if data.startswith(magic)), data)
+    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
+        raise RadloomError(f"{path} is a damaged or truncated archive ({error}).") from None
+
+
+def _tabs(
+    path: Path, data: bytes, settings: CohortSettings, labelled: bool
+) -> dict[str, Iterator[list[str]]]:
+    from radloom.cohort.workbook import Workbook
+
+    book = Workbook(path, data)
+    chosen = [name for name in book.tabs if normalise(name) == normalise(settings.tab or "")]
+    if settings.tab and labelled and not chosen:
+        raise RadloomError(f"{path} has no tab {settings.tab!r}. It has {some(map(repr, book.tabs))}.")
+    ids = _names(settings.columns, SYNONYMS)
+    return {name: book.rows(name, lambda text: plain(text) in ids) for name in chosen or book.visible_tabs}
+
+
+def _choose(path: Path, sheets: dict[str, Sheet], label_names: set[str]) -> Sheet:
+    """A tab with rows comes before a bare header, and one with labels before one without."""
+    if len(sheets) > 1:
+        sheets = {name: sheet for name, sheet in sheets.items() if _has_rows(sheet)} or sheets
+        sheets = {
+            name: sheet
+            for name, sheet in sheets.items()
+            if label_names.intersection(map(plain, sheet.header))
+        } or sheets
+    if len(sheets) > 1:
+        raise RadloomError(
+            f"{path}: which tab holds the cohort? It could be any of {some(map(repr, sheets))}. "
+            "Choose with --set tab=NAME, or put all rows on one tab."
+        )
+    return next(iter(sheets.values()))
+
+
+def _has_rows(sheet: Sheet) -> bool:
+    try:
+        sheet.rows = itertools.chain([next(sheet.rows)], sheet.rows)
+    except StopIteration:
+        return False
+    return True
 
 
 def _body(
     path: Path, header: list[str], rows: Iterable[tuple[int, list[str]]]
 ) -> Iterator[tuple[int, list[str]]]:
     width = len(header)
-    try:
-        for number, row in rows:
-            if any(row[width:]):
-                raise RadloomError(
-                    f"{path}, row {number}, has more cells than the header. "
-                    "Quote cells that hold the separator, and give every column a header."
-                )
-            if row != header:  # repeated where files were joined
-                yield number, row[:width] + [""] * (width - len(row))
-    except csv.Error as error:
-        raise RadloomError(f"{path} has a quotation mark that is never closed ({error}).") from None
-
-
-def _delimited(path: Path, data: bytes, wanted: set[str]) -> tuple[list[Iterable[list[str]]], str]:
-    import charset_normalizer
-
-    # Left to guess freely, it takes Windows-1252 for other code pages, and valid UTF-8 for Windows-1252.
-    matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
-    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
-    if match is None or "\0" in str(match):
-        raise RadloomError(
-            f"{path} is not a sheet in Excel, UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8."
-        )
-    lines = io.StringIO(str(match).lstrip("\ufeff"), newline=None).readlines()
-    header = next(
-        (line for line in lines if wanted.intersection(map(plain, re.split(f"[{SEPARATORS}]", line)))), ""
-    )
-    separator = ","
-    if set(header) & set(SEPARATORS):
-        sniffer = csv.Sniffer()
-        sniffer.preferred = list(SEPARATORS)
-        separator = sniffer.sniff(header, SEPARATORS).delimiter
-    return [csv.reader(lines, delimiter=separator, skipinitialspace=True)], separator
-
-
-def _excel(path: Path, data: bytes) -> list[Iterable[list[str]]]:
-    import python_calamine
-
-    def text(cell: object) -> str:
-        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-    def rows(tab: python_calamine.CalamineSheet) -> Iterator[list[str]]:
-        cells = tab.to_python(skip_empty_area=False)
-        for (top, column), (bottom, _) in tab.merged_cell_ranges:  # a patient or label that spans its rows
-            for row in cells[top + 1 : bottom + 1]:
-                if any(cell != "" for cell in row):
-                    row[column : column + 1] = cells[top][column : column + 1]
-        yield from ([text(cell) for cell in row] for row in cells)
-
-    try:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        tabs = [book.get_sheet_by_name(name, load_merged_cells=True) for name in book.sheet_names]
-    except python_calamine.CalamineError as error:
-        raise RadloomError(
-            f"{path} is not a readable workbook ({error}). Save it as .xlsx or CSV, "
-            "or unpack it if it is an archive."
-        ) from None
-    return list(map(rows, tabs))
+    for number, row in rows:
+        if any(row[width:]):
+            raise RadloomError(
+                f"{path}, row {number}, has more cells than the header. "
+                "Quote cells that hold the separator, and give every column a header."
+            )
+        if row != header:  # repeated where files were joined
+            yield number, row[:width] + [""] * (width - len(row))

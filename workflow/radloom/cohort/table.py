@@ -14,22 +14,25 @@ from radloom.base import Array
 from radloom.cohort import labels
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.discover import settle
+from radloom.cohort.giveaways import Rows, screen
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import ROLE_OF, find_roles, open_sheet, plain
 from radloom.errors import RadloomError
-from radloom.wording import count, normalise, some
+from radloom.wording import TRUTHS, count, some
 
 GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "#div/0!", "#num!"]
 NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 LIKE_A_NUMBER = "[-+$€£(]?\\d[\\d.,'\\s\xa0\u202f]*(e[+-]?\\d+)?[-%)]?"
 THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
+# Thousands separators that cannot be decimal marks, and the numbers that have them.
+GROUPED = {
+    ",": r"[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+",
+    ".": r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+",
+    " ": r"[+-]?[1-9]\d{0,2}( \d{3})+([.,]\d+)?",
+    "'": r"[+-]?[1-9]\d{0,2}('\d{3})+([.,]\d+)?",
+}
 # Row numbers, and PyRadiomics' notes on its input, would give away a sorted table's labels.
 BOOKKEEPING = re.compile(r"(unnamed\d*|index|row|indexlevel\d+|diagnostics.+)?")
-IDENTIFIER = re.compile(
-    r"(.*[\W_])?(?i:u?id|mrn)|.*[a-z](Id|ID|UID)|(?i:accession.*)"
-    r"|(?i:(patient|subject|case|record|study|series|case|image|scan|exam|serial)[\W_]?(id|no|nr|num|number|code)\W?)"
-)
-ENOUGH_ROWS = 10  # for a pattern in a column to be no accident
 
 
 def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Cohort, dict[str, Array]]:
@@ -40,7 +43,7 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
         raise RadloomError(f"{path} has more than one column named {some(repeated)}. Rename them.")
     if frame.empty:
         raise RadloomError(f"{path} has a header but no rows.")
-    roles = find_roles(path, header, settings.columns)
+    roles = find_roles(path, header, settings.columns, labelled)
     cells = {role: _text(frame.iloc[:, at]) for role, at in roles.items() if role != "mask"}
     numbered = [f"{row:0{len(str(len(frame)))}}" for row in range(1, len(frame) + 1)]
     given = cells.pop("image_id", None) or cells.get("image") or numbered
@@ -49,7 +52,7 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
         for row, name in enumerate(given)
     ]
     row_of = {case.image_id: row for row, case in enumerate(cases)}
-    cohort = Cohort(path.parent, cases)
+    cohort = Cohort(path.parent, cases, roles={role: header[at] for role, at in roles.items()})
 
     candidates = [
         name
@@ -58,33 +61,24 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
         if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.ignore)
     ]
     features = _numbers(path, frame, candidates, separator, cohort)
-    for name in list(features):
-        kept = any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.keep)
-        if labelled and not kept and (kind := _giveaway(name, features[name], cells.get("label", []))):
-            del features[name]
-            cohort.note("columns", f"{name!r} looks like {kind}. If it is a feature, set columns.keep.")
+    given_labels = labels.usual_spellings(case.label for case in cases)
+    labels.keep_classes(cohort, settings, labelled)
+    if not features and not cohort.problems:
+        cohort.problems.append(f"{path} has no column of numbers. For a sheet of images, use `radloom run`.")
+    if labelled and features:
+        classes = np.full(len(cases), "", object)
+        classes[[row_of[case.image_id] for case in cohort.cases]] = [case.label for case in cohort.cases]
+        spelt = [given_labels[label] for label in cells.get("label", [])]
+        screen(
+            features, Rows([spelt, list(classes)], cells.get("patient", [])), settings.columns.keep, cohort
+        )
     if unused := [
         name for at, name in enumerate(header) if name and name not in features and at not in roles.values()
     ]:
         cohort.note("columns", f"Not used as features: {some(unused)}.")
-    if not features and not cohort.problems:
-        cohort.problems.append(f"{path} has no column of numbers. For a sheet of images, use `radloom run`.")
-    labels.keep_classes(cohort, settings, labelled)
     settle(cohort, settings, labelled, {})
     order = np.array([row_of[case.image_id] for case in cohort.cases])
     return cohort, {name: features.pop(name)[order] for name in list(features)}
-
-
-def _giveaway(name: str, values: Array, row_labels: list[str]) -> str:
-    """Whole numbers that tell the label without measuring anything."""
-    if (values % 1 > 0).any():
-        return ""
-    long = len(values) >= ENOUGH_ROWS
-    if IDENTIFIER.fullmatch(name) or (long and (np.diff(values) > 0).all()):
-        return "an id"
-    pairs = set(zip(values.tolist(), map(normalise, row_labels), strict=False))
-    recoded = 1 < len(pairs) == len(dict(pairs)) == len({label for _, label in pairs})
-    return "the label as a number" if long and recoded else ""
 
 
 def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.DataFrame, str]:
@@ -96,7 +90,7 @@ def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.Data
                 raise RadloomError(f"{path} is a damaged Parquet file ({error}).") from None
             frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
             return frame.set_axis(frame.index + 1), ""
-    sheet = open_sheet(path, settings.columns, ("label",) if labelled else ("image_id", "image", "label"))
+    sheet = open_sheet(path, settings, ["label"] if labelled else [], labelled)
     blocks = [pd.DataFrame(columns=sheet.header, dtype="str")]
     while block := dict(itertools.islice(sheet.rows, 2000)):  # as Python strings, a whole table is huge
         blocks.append(pd.DataFrame(list(block.values()), list(block), sheet.header, dtype="str"))
@@ -105,6 +99,13 @@ def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.Data
 
 def _text(column: pd.Series) -> list[str]:
     return list(column.convert_dtypes().astype("string").fillna("").str.strip())
+
+
+def _spelt_plainly(text: pd.Series) -> pd.Series:
+    text = text.str.normalize("NFKC").replace(TRUTHS)
+    for mark, number in GROUPED.items():
+        text = text.mask(text.str.fullmatch(number), text.str.replace(mark, ""))
+    return text
 
 
 def _numbers(
@@ -119,6 +120,9 @@ def _numbers(
             text = column.astype("str").fillna("").str.lower().str.replace("[−–]", "-", regex=True)
             text = text[~text.isin(GAPS)]
             numeric = text.str.fullmatch(NUMBER)
+            if not numeric.all():
+                text = _spelt_plainly(text)
+                numeric = text.str.fullmatch(NUMBER)
             if numeric.mean() < 0.5 and text.str.fullmatch(LIKE_A_NUMBER).mean() < 0.5:
                 continue
             if not numeric.all():

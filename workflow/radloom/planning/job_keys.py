@@ -17,7 +17,8 @@ def job_keys(settings: Settings, cohort: object, classes: list[str], conda: Path
         return digest(list(keys.values()), parts, behind(f"steps/{step}.py").key(conda))
 
     if settings.mode == "evaluate":
-        roles = settings.model_dump(mode="json", include={"classes", "positive", "patient", "columns"})
+        reading = {"tab", "on_missing_label", "classes", "positive", "patient", "columns"}
+        roles = settings.model_dump(mode="json", include=reading)
         keys["ingest"] = key("ingest", cohort, roles)
     else:
         keys["merge"] = key("merge", cohort, settings.on_bad_image, settings.copies)

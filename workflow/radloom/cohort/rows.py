@@ -1,0 +1,93 @@
+"""A sample sheet's rows become cases."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from radloom.cohort.case import Case, Cohort, Scan
+from radloom.cohort.labels import SPLITS
+from radloom.cohort.settings import CohortSettings
+from radloom.cohort.sheet import SYNONYMS, find_roles, open_sheet
+from radloom.errors import RadloomError
+from radloom.wording import canonical, some
+
+
+def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], labelled: bool) -> Cohort:
+    """A case for each row. Its image is its cell of the first of the `landmarks` roles that the sheet has."""
+    sheet = open_sheet(path, settings, landmarks, labelled)
+    roles = find_roles(path, sheet.header, settings.columns, labelled)
+    if (locator := next((roles[role] for role in landmarks if role in roles), None)) is None:
+        raise RadloomError(f"{path} has no column of images. Name it with --set columns.image=NAME.")
+    cohort = Cohort(path.parent, roles={role: sheet.header[at] for role, at in roles.items()})
+    for role in SYNONYMS:
+        if (name := getattr(settings.columns, role)) and role not in roles:
+            cohort.note("columns", f"The sheet has no column {name!r}, so it gives no {role}.")
+    others = {name: at for at, name in enumerate(sheet.header) if name and at not in roles.values()}
+    blank = []
+    for number, row in sheet.rows:
+        cells = {role: row[at] for role, at in roles.items()}
+        if not row[locator]:
+            blank.append(number)
+        image = _tidy_path(row[locator])
+        case = Case.from_cells(cells.get("image_id") or image, cells)
+        case.scans = [Scan.of(image, [_tidy_path(cells["mask"])] if cells.get("mask") else [])]
+        case.covariates = {name: row[at] for name, at in others.items()}
+        cohort.cases.append(case)
+    if blank:
+        raise RadloomError(f"{path} names no image in row {some(blank)}. Fill in or delete those rows.")
+    if not cohort.cases:
+        raise RadloomError(f"{path} has a header but no rows.")
+    return cohort
+
+
+def _tidy_path(text: str) -> str:
+    return posixpath.normpath(text.replace("\\", "/"))
+
+
+def merge_rows(cohort: Cohort, path: Path) -> None:
+    """Rows of one image and one id, such as a row per lesion, become one case with all of their masks."""
+    if len({case.image_id for case in cohort.cases}) == len(cohort.cases):
+        return
+    by_image = defaultdict(list)
+    for case in cohort.cases:
+        by_image[case.image_id, case.image].append(case)
+    disputed: dict[str, list[str]] = defaultdict(list)
+    repeated = [rows for rows in by_image.values() if len(rows) > 1]
+    for rows in repeated:
+        for role, values in _merge(rows).items():
+            disputed[role].append(f"{rows[0].image} ({' and '.join(values)})")
+    for role, images in disputed.items():
+        cohort.problems.append(
+            f"{path}: the rows of one image disagree on the {role}: {some(images, 3)}. "
+            "Make them agree, or give each lesion an `image_id` and a `mask` of its own."
+        )
+    cohort.note(
+        "files",
+        f"{sum(map(len, repeated)):,} rows share their image with another row. Each image is one case.",
+    )
+    cohort.cases = [rows[0] for rows in by_image.values()]
+
+
+def _merge(rows: list[Case]) -> dict[str, list[str]]:
+    """Merges the rows into the first, and returns the values of each role on which they disagree."""
+    values = {
+        "label": _distinct(row.label for row in rows),
+        "patient": _distinct(row.ties.patient for row in rows),
+        "group": _distinct(row.ties.group for row in rows),
+        "split": _distinct(SPLITS.get(canonical(row.split), row.split) for row in rows),
+        "site": _distinct(row.site for row in rows),
+    }
+    case = rows[0]
+    case.label, case.ties.patient, case.ties.group, case.split, case.site = (
+        found[0] if found else "" for found in values.values()
+    )
+    case.scans = [Scan.of(case.image, sorted({mask for row in rows for mask in row.masks}))]
+    case.covariates = {
+        name: ";".join(_distinct(row.covariates[name] for row in rows)) for name in case.covariates
+    }
+    return {role: found for role, found in values.items() if len(found) > 1}
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return list({canonical(text): text for text in texts if text}.values())
