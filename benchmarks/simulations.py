@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, ndtr
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.measuring import Row
@@ -16,6 +17,7 @@ from radloom.learning.fitting import evaluate
 from radloom.learning.folds import Fold
 from radloom.learning.settings import EvaluationSettings
 from radloom.parallel import available_cores, parallel_map
+from radloom.scoring.measures import Scored, by_class, resample, with_intervals
 from radloom.scoring.scoreboard import SELECTED, Scoreboard
 from radloom.scoring.scores import Estimate
 
@@ -77,6 +79,26 @@ def signal(seed: int, patients: int = 60, images: int = 2, shift: float = 0.5, r
     X[:, ::4] += shift * (np.r_[groups, len(groups) + np.arange(FRESH)] % 2)[:, None]
     settings = EvaluationSettings(repeats=repeats, seed=seed, tune=False)
     return study(X, _labels(groups), 2, ("naive_bayes", "svm_linear"), settings)
+
+
+def signal_in_folds(seeds: range, patients: int, images: int, shift: float) -> Iterator[Simulated]:
+    """Cross-validation of the difference of class means, which is quick, and whose true AUC is known."""
+    groups, blank = np.repeat(np.arange(patients), images), np.full(patients * images, "")
+    labels, gap = _labels(groups), shift * (np.arange(20) % 4 == 0)
+    parts = list(splits.design(labels, blank, blank, EvaluationSettings(repeats=1)).parts(labels))
+    weights = resample(groups, [part.test for part in parts], 0)[:, :501]
+    for seed in seeds:
+        random, scored, truths = np.random.default_rng([7, seed]), [], []
+        X = 0.8 * random.normal(size=(patients, 20))[groups] + 0.6 * random.normal(size=(len(groups), 20))
+        X += gap * labels.y[:, None]
+        for part in parts:
+            no, yes = (X[part.train[labels.y[part.train] == at]].mean(axis=0) for at in (0, 1))
+            direction = (yes - no) / np.linalg.norm(yes - no)
+            p = expit((X[part.test] - (yes + no) / 2) @ direction)
+            scored.append(Scored(part.test, np.column_stack([1 - p, p]), (p > 0.5).astype(int)))
+            truths.append(ndtr(direction @ gap / np.sqrt(2)))
+        auc = with_intervals({"auc": by_class(scored, labels, weights)["auc"][0]})["auc"]
+        yield Simulated(auc, auc.value, np.mean(truths))
 
 
 def covered(found: Simulated) -> bool:

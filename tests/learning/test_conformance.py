@@ -16,6 +16,7 @@ from radloom.learning.model import Model
 from radloom.learning.novelty import Novelty
 from radloom.learning.settings import EvaluationSettings
 
+pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")
 SETTINGS = EvaluationSettings(trees=30)
 BUILT = [name for name, learner in LEARNERS.items() if learner.build]
 OTHER_SETTINGS = {"trees": 7, "tree_search": "bayesian", "tree_counts": [40], "neighbour_counts": [2]}

@@ -1,6 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
@@ -9,9 +13,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from radloom.learning.dataset import Dataset, Labels
-from radloom.learning.fitting import evaluate, fit
+from radloom.learning.fitting import evaluate, fit, train, unchecked
 from radloom.learning.folds import training_fold
 from radloom.learning.forest import Forest
+from radloom.learning.learners import configure
 from radloom.learning.pairwise import Neighbours
 from radloom.learning.settings import EvaluationSettings
 
@@ -50,6 +55,31 @@ def test_tuning_agrees_with_grid_search():
     best = search.fit(X[rows], labels.y[rows]).best_params_
     chosen = fit("svm_rbf", Dataset.of(X, labels), fold, EvaluationSettings(balance=False))[0].parameters
     assert list(chosen.values()) == pytest.approx([best["svc__gamma"], best["svc__C"]])
+
+
+@pytest.mark.parametrize("C", [0.001, 1.0])
+def test_a_stored_c_means_the_same_penalty_in_any_scikit_learn(C):
+    X, labels, _ = problem()
+    pipeline = train("logistic", {"classify__C": C}, Dataset.of(X, labels), PLAIN)
+    # At the optimum, the gradient of C × the summed log loss cancels that of half the squared norm.
+    pull = C * pipeline[:-1].transform(X).T @ (labels.y - pipeline.predict_proba(X)[:, 1])
+    assert pipeline[-1].coef_[0] == pytest.approx(pull, abs=0.03 * C)
+
+
+def test_c_becomes_alpha_where_scikit_learn_has_deprecated_it():
+    class Later(BaseEstimator):
+        def __init__(self, alpha=1.0, C="deprecated"):
+            self.alpha, self.C = alpha, C
+
+    configure(step := Later(), "C", 0.01)
+    assert step.get_params() == {"alpha": 100, "C": "deprecated"}
+
+
+def test_fitting_hides_no_deprecation(recwarn):
+    with unchecked():
+        for kind in (ConvergenceWarning, FutureWarning, DeprecationWarning):
+            warnings.warn("A warning", kind, stacklevel=1)
+    assert [warning.category for warning in recwarn] == [FutureWarning, DeprecationWarning]
 
 
 def test_a_rare_class_is_found_and_its_probabilities_are_calibrated():

@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special
 from sklearn import metrics
 
 from benchmarks import simulations
-from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.dataset import Labels
 from radloom.learning.feature_sets import Configuration
-from radloom.learning.folds import Fold
 from radloom.learning.outcome import Outcome
-from radloom.scoring.differences import differences, holm
+from radloom.learning.settings import EvaluationSettings
+from radloom.learning.splits import design
 from radloom.scoring.measures import Scored, measure, resample, with_intervals
-from radloom.scoring.scoreboard import Scoreboard
-from radloom.scoring.verdict import judge
+from radloom.scoring.scoreboard import MAJORITY, Scoreboard
 
 
 def binary(scores):
@@ -70,50 +69,6 @@ def test_repeating_a_patients_image_does_not_narrow_the_interval():
     assert widths[0] == pytest.approx(widths[1], rel=0.05) and widths[0] > 0.3
 
 
-@pytest.mark.parametrize(
-    ("own", "metadata", "verdict", "warnings"),
-    [
-        (0, 0, "no better than chance", 0),
-        (2, 2, "no better than file metadata", 1),
-        (4, 1, "supported", 1),
-        (3, 0, "supported", 0),
-    ],
-)
-def test_verdicts(own, metadata, verdict, warnings):
-    random, labels = np.random.default_rng(1), Labels(["a", "b"], np.arange(300) % 2, np.arange(300))
-    fold = Fold(1, 1, np.arange(100), np.zeros(100), np.arange(100, 300))
-
-    def outcomes(shift):
-        return [
-            Outcome(
-                *binary(stats.norm.cdf(random.normal(size=200) + shift * (fold.test % 2 - 0.5))),
-                np.empty(0),
-                0.5,
-                {},
-            )
-        ]
-
-    found = judge(
-        Scoreboard(labels, [fold], {Configuration("tree", "all"): outcomes(own)}, outcomes(metadata), 0)
-    )
-    assert (found.conclusion, len(found.warnings)) == (verdict, warnings)
-
-
-def test_feature_differences_take_a_patient_as_one_observation():
-    random, groups = np.random.default_rng(0), np.repeat(np.arange(30), 4)
-    values = random.normal(size=30) + 0.8 * (np.arange(30) % 2)
-    (row,) = differences(
-        Dataset.of(values[groups, None], Labels(["a", "b"], groups % 2, groups)), np.arange(120)
-    )
-    assert row.p == pytest.approx(stats.ttest_ind(values[1::2], values[::2], equal_var=False).pvalue)
-    assert (row.means["b"], row.higher_in) == (pytest.approx(values[1::2].mean()), "b")
-    pooled = np.sqrt((values[1::2].var(ddof=1) + values[::2].var(ddof=1)) / 2)
-    assert row.effect_size == pytest.approx(
-        (values[1::2].mean() - values[::2].mean()) / pooled * (1 - 3 / 111)
-    )
-    np.testing.assert_allclose(holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06])
-
-
 def test_picking_the_best_of_noise_scores_chance():
     found = [simulations.noise(seed, sets=10) for seed in range(12)]
     assert np.mean([row.auc.value for row in found]) == pytest.approx(0.5, abs=0.05)
@@ -125,8 +80,33 @@ def test_twin_images_do_not_leak():
     assert simulations.twins(0, grouped=False).auc.value > 0.99
 
 
-def test_the_interval_covers_the_fresh_sample():
-    assert sum(simulations.covered(simulations.signal(seed, repeats=1)) for seed in range(20)) >= 17
+@pytest.mark.parametrize("cohort", [(60, 2, 0.5), (40, 1, 1.0), (200, 1, 0.3), (12, 4, 1.0), (60, 2, 0)])
+def test_the_interval_covers_the_true_auc(cohort):
+    """At a true coverage of 93% this passes 99% of the time, and at 88% it passes 0.2%."""
+    found = list(simulations.signal_in_folds(range(2000, 3000), *cohort))
+    assert sum(map(simulations.covered, found)) >= 910
+    assert np.mean([row.auc.high - row.auc.low for row in found]) < 3 / np.sqrt(cohort[0])
+
+
+@pytest.mark.parametrize("sizes", [(3, 9), (5, 40), (2, 4, 20)])
+def test_an_estimate_is_inside_its_interval_and_a_constant_has_no_width(sizes):
+    y, size = np.repeat(range(len(sizes)), sizes), sum(sizes)
+    labels, blank = Labels(list("abc")[: len(sizes)], y, np.arange(size)), np.full(size, "")
+    settings = EvaluationSettings(repeats=2, folds=2)
+    folds, candidates = design(labels, blank, blank, settings).folds(labels, 0), {}
+    for shift in (-9, 0, 1, 9):
+        noise = np.random.default_rng(size).normal(size=(size, len(sizes)))
+        p = special.softmax(noise + shift * np.eye(len(sizes))[y], axis=1)
+        candidates[Configuration("tree", str(shift))] = [
+            Outcome(p[fold.test], p[fold.test].argmax(axis=1), np.empty(0), 0.5, {}) for fold in folds
+        ]
+    board = Scoreboard(labels, folds, candidates, None, 0)
+    for score in board.summary() + board.comparison() + (board.by_class() if len(sizes) > 2 else []):
+        for estimate in score.measures.values():
+            assert np.isnan(estimate.value) or estimate.low <= estimate.value <= estimate.high
+    majority = board.row(MAJORITY).measures
+    assert (majority["auc"].low, majority["auc"].high) == (0.5, 0.5)
+    assert majority["balanced_accuracy"].low == majority["balanced_accuracy"].high == 1 / len(sizes)
 
 
 @pytest.mark.parametrize("patients", [2, 4, 6])
@@ -146,14 +126,6 @@ def test_macro_precision_is_undefined_when_a_class_is_never_called():
     y, called = np.repeat([0, 1, 2], 2), np.array([0, 0, 1, 1, 1, 1])
     part = Scored(np.arange(6), np.eye(3)[called], called)
     assert np.isnan(measure([part], Labels(list("abc"), y, np.arange(6)), np.ones((6, 1)))["precision"][0])
-
-
-def test_no_direction_is_given_where_images_and_groups_disagree():
-    values, groups = np.array([9.0] * 8 + [0, 1, 5, 6, 7]), np.array([0] * 8 + [1, 2, 3, 4, 5])
-    (row,) = differences(
-        Dataset.of(values[:, None], Labels(["a", "b"], (groups > 2) * 1, groups)), np.arange(13)
-    )
-    assert row.means["a"] > row.means["b"] and row.effect_size > 0 and row.higher_in == ""
 
 
 def test_intervals_across_folds_allow_for_their_overlap():

@@ -139,3 +139,32 @@ def test_each_site_gets_its_scores_and_a_dry_run_reads_the_table(tmp_path):
     scores = rows(tmp_path / "results/metrics/sites.csv")
     assert [(row["site"], row["auc"]) for row in scores[-2:]] == [("Bern", "1.0"), ("Oslo", "1.0")]
     assert "<td>Oslo</td>" in (tmp_path / "results/report.html").read_text()
+
+
+def test_features_that_carry_only_the_hospital_are_no_better_than_the_site(tmp_path):
+    random, site = np.random.default_rng(0), np.arange(200) % 2
+    table = pd.DataFrame(random.normal(size=(200, 6)) + site[:, None]).add_prefix("f")
+    table["label"] = np.where(random.random(200) < 0.8, site, 1 - site)
+    table.assign(site=np.array(["Bern", "Oslo"])[site]).to_csv(tmp_path / "sites.csv", index=False)
+    radloom("evaluate", "sites.csv", "--set", "evaluation={classifiers: [logistic], repeats: 1}")
+    assert (tmp_path / "results/metrics/verdict.txt").read_text().startswith("No better than the site.")
+    assert float(summary(tmp_path / "results")["metadata", ""]["auc"]) == pytest.approx(0.8, abs=0.06)
+    assert "AUC of the site" in (tmp_path / "results/report.html").read_text()
+
+
+def test_lung_survival_is_no_better_than_the_site(shared, tmp_path):
+    settings = ("--set", "positive=dead", "--set", "evaluation.classifiers=[logistic]")
+    radloom("evaluate", shared / "data/lung-survival.csv", *settings)
+    assert (tmp_path / "results/metrics/verdict.txt").read_text().startswith("No better than the site.")
+    assert float(summary(tmp_path / "results")["metadata", ""]["auc"]) == pytest.approx(0.71, abs=0.01)
+
+
+def test_a_linear_svm_separates_the_brain_studys_gabor_features(shared, tmp_path):
+    table = pd.read_csv(shared / "reference/brain-study-features.csv").filter(regex="^(label|gabor_1)")
+    table.to_csv(tmp_path / "apart.csv", index=False)
+    radloom("evaluate", "apart.csv", "--set", "evaluation.classifiers=[svm_linear]")
+    scores = summary(tmp_path / "results")
+    assert [float(scores["svm_linear", "all"][name]) for name in ("auc", "accuracy")] == [1, 1]
+    assert scores["metadata", ""]["auc"] == ""
+    saved = api.load_model(tmp_path / "results").predict(tmp_path / "apart.csv")
+    assert list(saved["predicted"]) == list(table["label"])

@@ -8,6 +8,7 @@ import scipy
 from radloom.base import Array
 
 LEAST_SLOPE = 0.01  # in standard deviations. Above 0, so that calibration never reverses a ranking
+NO_SPREAD = 1e-12
 
 
 @dataclass
@@ -19,16 +20,30 @@ class Calibration:
         return np.asarray(scipy.special.softmax(self.slope * scores + self.offsets, axis=1))
 
 
+def align(scores: Array, own: Array, target: Array) -> Array:
+    """One model's `scores` on the scale of another. `own` and `target` are their scores of the same rows.
+
+    A refit needs this: a heavily penalised SVM's scale grows with the rows, and its offset is arbitrary.
+    """
+    own_spread, target_spread = _relative(own).std(), _relative(target).std()
+    stretch = target_spread / own_spread if min(own_spread, target_spread) > NO_SPREAD else 1
+    return np.asarray((scores - own.mean(axis=0)) * stretch + target.mean(axis=0))
+
+
+def _relative(scores: Array) -> Array:
+    """Without what is common to a class or to a row."""
+    centred = scores - scores.mean(axis=0)
+    return np.asarray(centred - centred.mean(axis=1, keepdims=True))
+
+
 def calibrate(scores: Array, y: Array) -> Calibration:
     """`scores` must be held out from the model that gave them."""
     classes, sizes = scores.shape[1], np.bincount(y)
     # Platt's softened targets keep the slope finite when the classes separate.
     own = ((sizes + 1) / (sizes + 2))[y, None]
     targets = np.where(y[:, None] == np.arange(classes), own, (1 - own) / (classes - 1))
-    centre = scores.mean(axis=0)
-    relative = scores - centre
-    relative -= relative.mean(axis=1, keepdims=True)
-    spread = float(relative.std()) if relative.std() > 1e-12 else 1.0
+    centre, relative = scores.mean(axis=0), _relative(scores)
+    spread = float(relative.std()) if relative.std() > NO_SPREAD else 1.0
     relative /= spread
 
     def loss(point: Array) -> tuple[float, Array]:

@@ -17,8 +17,8 @@ from radloom.learning import tuning
 from radloom.learning.calibration import Calibration, calibrate
 from radloom.learning.dataset import Dataset
 from radloom.learning.folds import Fold, held_out_folds
-from radloom.learning.learners import LEARNERS, Context, Parameters, Steps
-from radloom.learning.outcome import Outcome, Outcomes, cutoffs, decide
+from radloom.learning.learners import LEARNERS, Context, Parameters, Steps, configure
+from radloom.learning.outcome import Outcome, Outcomes, cutoffs, decide, prevalence
 from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
 
 ROWS_AT_ONCE = 2048  # bounds the matrix of pairs when predicting
@@ -31,7 +31,9 @@ def unchecked() -> Iterator[None]:
         sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
         warnings.catch_warnings(),
     ):
-        warnings.simplefilter("ignore")
+        # These are about the data, such as a constant column. Deprecations must be seen.
+        warnings.simplefilter("ignore", UserWarning)
+        warnings.simplefilter("ignore", RuntimeWarning)
         yield
 
 
@@ -44,20 +46,23 @@ class Fitted:
     rows: Array  # that it was trained on
 
     def scores(self, dataset: Dataset) -> Array:
-        learner = LEARNERS[self.classifier]
-        X = learner.sees(dataset)
-        blocks = (X[start : start + ROWS_AT_ONCE] for start in range(0, len(X), ROWS_AT_ONCE))
-        with unchecked():
-            return np.concatenate(
-                [learner.scores(self.pipeline[-1], self.pipeline[:-1].transform(x)) for x in blocks]
-            )
+        return _scores(self.classifier, self.pipeline, dataset)
+
+
+def _scores(name: str, pipeline: Pipeline, dataset: Dataset) -> Array:
+    learner = LEARNERS[name]
+    X = learner.sees(dataset)
+    blocks = (X[start : start + ROWS_AT_ONCE] for start in range(0, len(X), ROWS_AT_ONCE))
+    with unchecked():
+        return np.concatenate([learner.scores(pipeline[-1], pipeline[:-1].transform(x)) for x in blocks])
 
 
 def assemble(name: str, columns: int, settings: EvaluationSettings) -> tuple[Pipeline, Steps]:
     """An unfitted pipeline for so many columns, and the learner's own part of it."""
-    kept, build = min(settings.select or columns, columns), LEARNERS[name].build
-    assert build
-    own = build(Context(settings, kept))
+    learner = LEARNERS[name]
+    kept = columns if learner.baseline else min(settings.select or columns, columns)
+    assert learner.build
+    own = learner.build(Context(settings, kept))
     # Trees are scaled too: they take a feature that spans less than 1e-7 for a constant.
     steps = [("impute", SimpleImputer(keep_empty_features=True)), ("scale", StandardScaler())]
     if kept < columns:
@@ -68,7 +73,10 @@ def assemble(name: str, columns: int, settings: EvaluationSettings) -> tuple[Pip
 def train(name: str, parameters: Parameters, training: Dataset, settings: EvaluationSettings) -> Pipeline:
     learner = LEARNERS[name]
     X = learner.sees(training)
-    pipeline = assemble(name, X.shape[1], settings)[0].set_params(**parameters)
+    pipeline = assemble(name, X.shape[1], settings)[0]
+    for key, value in parameters.items():
+        step, _, parameter = key.partition("__")
+        configure(pipeline[step], parameter, value)
     grouped = {"classify__groups": training.labels.groups} if learner.out_of_bag else {}
     with unchecked():
         return pipeline.fit(X, training.labels.y, **grouped)
@@ -80,26 +88,31 @@ def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -
     rows, inner = fold.training(settings.max_rows * (LINEAR_ROWS if learner.linear else 1))
     training = dataset[rows]
     y, classes = training.labels.y, len(training.labels.classes)
-    parameters: Parameters = {}
-    held_out = None
     classes_left = {len(np.unique(y[inner != at])) for at in held_out_folds(inner)}
-    if classes_left == {classes} and not learner.out_of_bag:
-        parameters, held_out = _tune(name, training, inner, settings)
+    tunable = classes_left == {classes} and not learner.out_of_bag
+    trial = _tune(name, training, inner, settings) if tunable else None
+    parameters = trial.parameters if trial else {}
     pipeline = train(name, parameters, training, settings)
-    if learner.out_of_bag:
-        held_out = pipeline[-1].out_of_bag_
-    if held_out is None:  # too few groups to hold any out: the model's own boundary gets the prevalence
-        calibration = Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
-        held_out = np.zeros((len(rows), classes))
-    else:
+    held_out = np.zeros((len(rows), classes))
+    if _is_constant(learner.sees(training)):  # nothing to learn from: every case gets the prevalence
+        calibration = Calibration(0.0, np.log(prevalence(dataset.labels.y[fold.train])).tolist())
+    elif trial:
+        held_out = trial.held_out(refitted=lambda anchors: _scores(name, pipeline, training[anchors]))
         calibration = calibrate(held_out, y)
+    elif learner.out_of_bag:
+        held_out = pipeline[-1].out_of_bag_
+        calibration = calibrate(held_out, y)
+    else:  # too few groups to hold any out: the model's own boundary gets the prevalence
+        calibration = Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
     shared = np.searchsorted(rows, fold.training(settings.max_rows)[0])
     return Fitted(name, pipeline, parameters, calibration, rows), calibration(held_out[shared])
 
 
-def _tune(
-    name: str, training: Dataset, inner: Array, settings: EvaluationSettings
-) -> tuple[Parameters, Array]:
+def _is_constant(X: Array) -> bool:
+    return not any(np.fmax.reduce(column) > np.fmin.reduce(column) for column in X.T)
+
+
+def _tune(name: str, training: Dataset, inner: Array, settings: EvaluationSettings) -> tuning.Trial:
     learner = LEARNERS[name]
     X = learner.sees(training)
     pipeline, own = assemble(name, X.shape[1], settings)

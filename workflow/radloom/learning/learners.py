@@ -60,6 +60,13 @@ def usual_scores(classifier: Any, X: Array) -> Array:
     return np.asarray(scores if scores.ndim == 2 else np.column_stack([np.zeros(len(X)), scores]))
 
 
+def configure(step: Any, name: str, value: float) -> None:
+    """Set a parameter by its name in the grids and in stored models, whichever scikit-learn is installed."""
+    if name == "C" and hasattr(step, "alpha"):  # logistic regression, from scikit-learn 1.10 on
+        name, value = "alpha", 1 / value
+    step.set_params(**{name: value})
+
+
 @dataclass(frozen=True)
 class Learner:
     title: str  # in the methods paragraph; may name a setting in braces
@@ -74,7 +81,7 @@ class Learner:
     quick: int = 0  # from 1, its turn to be the one classifier that also runs on each family
     slow: bool = False  # its job spreads the folds over several cores
     out_of_bag: bool = False  # it is given the groups, and holds out its own scores instead of inner folds
-    baseline: bool = False  # not the user's to choose, and never selected
+    baseline: bool = False  # not the user's to choose, never selected, and `select` leaves it every column
 
 
 def _by_grid(settings: "EvaluationSettings") -> Search:
@@ -84,7 +91,7 @@ def _by_grid(settings: "EvaluationSettings") -> Search:
 def _logistic(context: Context) -> Steps:
     from sklearn.linear_model import LogisticRegression
 
-    classifier = LogisticRegression(class_weight=context.weight, max_iter=1000)
+    classifier = LogisticRegression(class_weight=context.weight, solver="lbfgs", max_iter=1000)
     return Steps({"classify": classifier}, {"classify__C": PENALTIES})
 
 
@@ -175,9 +182,9 @@ def _naive_bayes_scores(classifier: Any, X: Array) -> Array:
 
 
 def _metadata(context: Context) -> Steps:
-    from radloom.learning.forest import Forest
+    from radloom.learning.baseline import Baseline
 
-    return Steps({"classify": Forest(200, 0, 3, context.weight, context.settings.seed)})
+    return Steps({"classify": Baseline(context.settings.seed)})
 
 
 LEARNERS = {
@@ -213,7 +220,11 @@ LEARNERS = {
         members=("logistic", "svm_rbf", "bagging"),
     ),
     "metadata": Learner(
-        "a random forest", _metadata, sees=lambda dataset: dataset.metadata, out_of_bag=True, baseline=True
+        "a weighted average of ridge regressions and a random forest",
+        _metadata,
+        sees=lambda dataset: dataset.metadata,
+        out_of_bag=True,
+        baseline=True,
     ),
 }
 CLASSIFIERS = [name for name, learner in LEARNERS.items() if not learner.baseline]

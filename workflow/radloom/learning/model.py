@@ -9,7 +9,7 @@ from radloom.learning.dataset import Dataset
 from radloom.learning.fitting import Fitted, fit
 from radloom.learning.folds import Fold
 from radloom.learning.learners import fitted_parts
-from radloom.learning.outcome import cutoffs
+from radloom.learning.outcome import answer, cutoffs
 from radloom.learning.settings import EvaluationSettings
 
 
@@ -32,5 +32,6 @@ class Model:
         scores = [member.scores(dataset) for member in self.members]
         each = [member.calibration(own) for member, own in zip(self.members, scores, strict=True)]
         probabilities = np.mean(each, axis=0)
-        ranked = scores[0] if self.cutoffs is None else probabilities / self.cutoffs
-        return probabilities, ranked.argmax(axis=1)
+        if self.cutoffs is None:
+            return probabilities, scores[0].argmax(axis=1)
+        return probabilities, answer(probabilities, np.array(self.cutoffs))

@@ -37,10 +37,21 @@ class Outcomes:
         return cls([each for part in parts for each in part.folds], swept)
 
 
+def prevalence(y: Array) -> Array:
+    return np.bincount(y) / len(y)
+
+
 def cutoffs(y: Array, settings: EvaluationSettings) -> Array:
     """The class with the highest probability over its cut-off is the answer."""
-    shares = np.bincount(y) / len(y)
+    shares = prevalence(y)
     return shares if settings.balance else np.full(len(shares), 1 / len(shares))
+
+
+def answer(probabilities: Array, bars: Array) -> Array:
+    """Each row's class, given the cut-offs. Where classes clear theirs alike, it is the commonest of them."""
+    margins = probabilities / bars
+    best = margins >= margins.max(axis=1, keepdims=True) - 1e-8
+    return np.asarray((best * bars).argmax(axis=1))
 
 
 def average(members: Sequence[Outcome], labels: Labels, fold: Fold, settings: EvaluationSettings) -> Outcome:
@@ -52,7 +63,7 @@ def average(members: Sequence[Outcome], labels: Labels, fold: Fold, settings: Ev
 
 
 def majority(labels: Labels, fold: Fold) -> Outcome:
-    shares = np.bincount(labels.y[fold.train]) / len(fold.train)
+    shares = prevalence(labels.y[fold.train])
     size = len(fold.test)
     return Outcome(np.tile(shares, (size, 1)), np.full(size, shares.argmax()), np.empty(0), 0.5, {})
 
@@ -69,5 +80,5 @@ def decide(
     y = labels.y[rows]
     # Small folds often tie at an AUC of 1. The more confident model then wins.
     score = inner_auc(inner, y, inner_folds) + 1e-9 * float(inner[np.arange(len(y)), y].mean())
-    predicted = (probabilities / cutoffs(labels.y[fold.train], settings)).argmax(axis=1)
+    predicted = answer(probabilities, cutoffs(labels.y[fold.train], settings))
     return Outcome(probabilities, predicted, inner, score, parameters)

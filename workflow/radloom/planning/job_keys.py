@@ -25,7 +25,7 @@ def job_keys(settings: Settings, cohort: object, classes: list[str], conda: Path
     if settings.mode != "features":
         keys["split"] = key("split", classes, evaluation.for_splitting())
         jobs = evaluation.jobs()
-        jobs.update({name: [] for name in BASELINES if "merge" in keys})
+        jobs.update({name: [] for name in BASELINES})
         keys |= {  # all at once, since no classifier's key builds on another's
             f"evaluate.{name}": key(
                 "evaluate", evaluation.for_fitting(name), [item.model_dump() for item in sets]

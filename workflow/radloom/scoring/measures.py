@@ -102,12 +102,14 @@ def _for_few_groups(auc: Array, parts: Sequence[Scored], labels: Labels) -> Arra
     """Where a class has few groups, each resample gets one more of them, ranked all right or all wrong.
 
     Resampling cannot show a kind of patient that it never saw. For a proportion this is the mid-p interval.
+    A model that scores every image alike would tie that patient too.
     """
     if auc.shape[1] == 1:
         return auc
     sizes, random = ranked_groups(parts, labels), np.random.default_rng(0)
     for row, at in zip(auc, scored_classes(len(sizes)), strict=True):
-        if 0 < (fewest := min(sizes[at], sum(sizes) - sizes[at])) < FEW_GROUPS:
+        constant = not any(np.ptp(part.probabilities[:, at]) for part in parts)
+        if not constant and 0 < (fewest := min(sizes[at], sum(sizes) - sizes[at])) < FEW_GROUPS:
             row[1:] += random.beta(1, fewest, len(row) - 1) * (
                 random.integers(2, size=len(row) - 1) - row[1:]
             )
@@ -145,7 +147,12 @@ def with_intervals(values: dict[str, Array]) -> dict[str, Estimate]:
     for name, resampled in values.items():
         defined = resampled[1:][~np.isnan(resampled[1:])]
         low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
-        estimates[name] = Estimate(float(resampled[0]), float(low), float(high))
+        value = resampled[
+            0
+        ]  # where nearly all resamples fall to one side of it, the interval is extended to it
+        estimates[name] = Estimate(
+            float(value), float(np.minimum(low, value)), float(np.maximum(high, value))
+        )
     return estimates
 
 
@@ -154,5 +161,9 @@ def _ratio(top: Array, bottom: Array) -> Array:
 
 
 def _macro(each: Array) -> Array:
-    """The mean over the classes for which a measure is defined."""
+    """The mean over the classes for which a measure is defined.
+
+    A resample that misses a class takes the cohort's value for it, so that all average the same classes.
+    """
+    each = np.where(np.isnan(each), each[:, :1], each)
     return _ratio(np.nansum(each, axis=0), np.sum(~np.isnan(each), axis=0))

@@ -9,7 +9,7 @@ from radloom.base import Array
 from radloom.learning.dataset import Labels
 from radloom.learning.feature_sets import NO_SET, Configuration, table_rows
 from radloom.learning.folds import Fold
-from radloom.learning.outcome import Outcome, cutoffs, majority
+from radloom.learning.outcome import Outcome, answer, cutoffs, majority
 from radloom.learning.settings import EvaluationSettings, Table
 from radloom.scoring import measures
 from radloom.scoring.measures import Scored, with_intervals
@@ -140,8 +140,8 @@ class Scoreboard:
                 tested, member = np.unique(patient[fold.test], return_inverse=True)
                 sums = np.column_stack([np.bincount(member, column) for column in outcome.probabilities.T])
                 mean = (sums / np.bincount(member)[:, None]).round(12)  # or rounding error would break ties
-                bars = 1 if name == MAJORITY else cutoffs(self.labels.y[fold.train], settings)
-                parts.append(Scored(tested, mean, (mean / bars).argmax(axis=1)))
+                bars = cutoffs(self.labels.y[fold.train], settings)
+                parts.append(Scored(tested, mean, answer(mean, bars)))
             rows.append(Score(name, with_intervals(measures.measure(parts, labels, weights))))
         return rows
 

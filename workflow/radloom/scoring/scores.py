@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from radloom.learning.feature_sets import Configuration
 from radloom.notes import Note
 from radloom.spreadsheet import Row
-
-Conclusion = Literal["supported", "no better than chance", "no better than file metadata"]
 
 
 @dataclass(frozen=True)
@@ -89,11 +87,27 @@ class Importance(NamedTuple):
     brier_rise: float
 
 
+@dataclass(frozen=True)
+class Known:
+    """What is known of the cases besides their features."""
+
+    patients: bool  # some are tied by more than their pictures
+    sites: bool  # there are several
+    files: bool  # they have file metadata
+
+    @property
+    def baseline(self) -> str:
+        """What the `metadata` row sees, in words. Empty if it has nothing to see."""
+        seen = (("the site", self.sites), ("file metadata", self.files))
+        return " and ".join(words for words, known in seen if known)
+
+
 @dataclass
 class Verdict:
-    conclusion: Conclusion
+    conclusion: str  # "supported", or "no better than" chance or what the baseline saw
     text: str
     warnings: list[Note]
+    baseline: str = ""  # what the `metadata` row saw, in words
 
 
 def rank(summary: list[Score]) -> tuple[list[Score], list[Score]]:

@@ -22,8 +22,10 @@ def run(job: Job) -> None:
     learner = LEARNERS[name]
     items = study.settings.jobs().get(name, [])
     sets = {title: columns for item in items for title, columns in expand(item, study.columns).items()}
+    if learner.baseline and study.known.baseline:  # a table without sites leaves it nothing to see
+        sets = {NO_SET: []}
     arrays: dict[str, Array] = {}
-    for at, (title, columns) in enumerate(sets.items() if not learner.baseline else [(NO_SET, [])]):
+    for at, (title, columns) in enumerate(sets.items()):
         if learner.members:
             outcomes = _average(study, learner.members, title)
         else:

@@ -27,7 +27,7 @@ from radloom.wording import count
 def run(job: Job) -> None:
     study = Study(job)
     outcomes = {name: study.outcomes(name) for name in study.configurations}
-    metadata = study.outcomes(METADATA).folds if METADATA.classifier in job.plan.classifiers else None
+    metadata = study.outcomes(METADATA).folds if study.known.baseline else None
     candidates = {name: each.folds for name, each in outcomes.items()}
     board = Scoreboard(study.labels, study.folds, candidates, metadata, study.settings.seed)
     dataset, copies = study.dataset(study.columns), list_copies(study.samples)
@@ -37,7 +37,7 @@ def run(job: Job) -> None:
         if table_rows(table, board.candidates)
     }
     findings = ScoreFindings(
-        verdict=judge(board),
+        verdict=judge(board, study.known),
         best=board.best(board.candidates),
         groups=int(study.labels.groups.max()) + 1,
         resamples=board.weights.shape[1] - 1,

@@ -1,5 +1,6 @@
 """A job's inputs, from the merged table on, as objects."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -13,10 +14,13 @@ from radloom.learning.folds import Fold
 from radloom.learning.outcome import Outcomes
 from radloom.learning.splits import TRAIN_ONLY, UNUSED, Design
 from radloom.results.job import Job
+from radloom.scoring.scores import Known
 from radloom.spreadsheet import from_csv
 from radloom.study import outcomes, table
 from radloom.study.findings import SplitFindings, TableFindings
 from radloom.study.samples import read_samples
+
+MOST_INDICATORS = 200  # bounds the baseline's time and memory where nearly every case has its own site
 
 
 class Study:
@@ -77,12 +81,27 @@ class Study:
             return outcomes.unpack(file, outcomes.prefix_of(name.feature_set))
 
     @cached_property
-    def _metadata(self) -> Array:
-        facts = [sample.facts for sample in self.samples if sample.facts]
-        if not facts:
-            return np.empty((len(self.samples), 0))
-        numbers = np.array(
-            [(f.width, f.height, f.slices, f.bits, f.spacing_mm or 0, f.width / f.height) for f in facts]
+    def known(self) -> Known:
+        return Known(
+            patients=any(kind != "picture" for case in self.cases for kind, _ in case.ties.known()),
+            sites=len(set(self.sites)) > 1,
+            files=any(sample.facts for sample in self.samples),
         )
-        formats = np.array([fact.format for fact in facts])
-        return np.column_stack([numbers, formats[:, None] == np.unique(formats)]).copy()
+
+    @cached_property
+    def _metadata(self) -> Array:
+        columns = [np.empty((len(self.samples), 0))]
+        if facts := [sample.facts for sample in self.samples if sample.facts]:
+            numbers = [
+                (f.width, f.height, f.slices, f.bits, f.spacing_mm or 0, f.width / f.height) for f in facts
+            ]
+            columns += [np.array(numbers), _indicators([fact.format for fact in facts])]
+        if self.known.sites:
+            columns.append(_indicators(self.sites.tolist()))
+        return np.ascontiguousarray(np.hstack(columns))
+
+
+def _indicators(names: list[str]) -> Array:
+    """A column for each of the commonest names."""
+    commonest = [name for name, _ in Counter(names).most_common(MOST_INDICATORS)]
+    return np.asarray(np.array(names)[:, None] == commonest)
