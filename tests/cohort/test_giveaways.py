@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import zscore
 
 from radloom.cohort.table import read_table
+from radloom.features.extractor import Extractor
 from radloom.settings import load
 
 ROW = np.arange(60)
@@ -86,3 +87,10 @@ def test_published_tables_lose_no_feature(shared):
         assert set(
             read_table(path, load({"positive": "dead"} if path.suffix == ".csv" else {}), True)[1]
         ) == set(numbers)
+
+
+def test_radlooms_own_features_are_plainly_from_images(tmp_path):
+    names = list(Extractor(load({}).features, masked=True).columns)
+    cohort, features = read(tmp_path / "t.csv", {name: RANDOM.random(60) for name in names})
+    assert list(features)[6:] == names
+    assert [note.text for note in cohort.notes if note.kind == "columns"] == []

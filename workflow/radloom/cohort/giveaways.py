@@ -19,6 +19,7 @@ IDENTIFIER = re.compile(
 COUNTER = re.compile(r"(no|nr|num|number|idx|seq|serial|order)\W?", re.I)
 IMAGE_FEATURE = re.compile(
     r"original|wavelet|sigma|firstorder|shape|gl(cm|rlm|szm|zlm|dzm|dm)|ng[tl]dm|haralick|gabor|laws|fractal|hist(?!ol|or)"
+    r"|^(local_\w+_[sw]\d|(spots|layout|margin|symmetry)_)"
     r"|moment|zernike|texture|intensity|entropy|energy|kurt|skew|contrast|homogen|correlation|varian|percentile"
     r"|spheric|compactness|surface|eccentricity|perimeter|diameter|volume|coarseness|busyness|dissimilar|complexity|strength|cluster|lacunar"
     r"|(?<![a-z])(dwt|fft|lbp|hog|hu|area|vol|mean|median|mode|std|stdev|sd|var|rms|mad|min|max|iqr|range"
