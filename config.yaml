@@ -57,10 +57,11 @@ output: results
 #  size: auto
 #  # Resample to this pixel size instead
 #  spacing_mm: null
-#  # What maps to 0 and 255. robust: the 0.1 and 99.9 percentiles; nominal: the file's range; [low,
-#  # high]: a clipped window in the file's units
-#  intensity: robust
-#  # Of colour images: red, green or blue (0, 1, 2). By default, luminance
+#  # physical keeps the file's units. The others map a range to 0 and 255. robust: the 0.1 and 99.9
+#  # percentiles; nominal: the file's range; [low, high]: a clipped window. auto is physical for CT and
+#  # PET with masks, [-1000, 400] for CT without, and otherwise robust
+#  intensity: auto
+#  # Red, green, blue, or a channel's number from 0. By default, colour's luminance
 #  channel: null
 #  # Of volumes: all (averaged), middle, or the largest mask area
 #  slices: all

@@ -20,7 +20,6 @@ dependencies:
   - pydantic==2.14.4
   - pydicom==3.0.2
   - python-calamine==0.12.0
-  - python-gdcm==3.2.6
   - pywavelets==1.9.0
   - pyyaml==6.0.5
   - scikit-image==0.26.0

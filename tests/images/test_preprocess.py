@@ -120,15 +120,6 @@ def test_bad_masks(mask, cause):
         radloom.extract(IMAGE, mask)
 
 
-def test_a_nifti_mask_must_lie_on_its_image(tmp_path):
-    moved = np.eye(4)
-    moved[0, 3] = 8
-    nibabel.save(nibabel.Nifti1Image(IMAGE, np.eye(4)), tmp_path / "image.nii.gz")
-    nibabel.save(nibabel.Nifti1Image(MASK.astype(np.uint8), moved), tmp_path / "mask.nii.gz")
-    with pytest.raises(radloom.RadloomError, match="another NIfTI geometry"):
-        radloom.extract(tmp_path / "image.nii.gz", tmp_path / "mask.nii.gz")
-
-
 @pytest.mark.parametrize("form", ["dicom", "nifti", "coronal nifti"])
 def test_the_affine_follows_a_point_through_reading_resizing_and_flipping(form, tmp_path):
     """The bright spot is at row 10 and column 45, so the image is flipped."""
@@ -145,7 +136,7 @@ def test_the_affine_follows_a_point_through_reading_resizing_and_flipping(form, 
             affine, [45, 0, 10] if form == "coronal nifti" else [45, 10, 0]
         )
     source = decode(path.read_bytes())
-    done = preprocess(source, [], PreprocessSettings(size=120, flip=True))
+    done = preprocess(source, [], PreprocessSettings(size=120, flip=True, intensity="robust"))
     centre = ndimage.center_of_mass(done.image.values)
     assert done.facts.flipped and source.unit == ("HU" if form == "dicom" else "")
     assert nibabel.affines.apply_affine(done.image.affine, centre) == pytest.approx(expected, abs=0.05)

@@ -7,3 +7,11 @@ class RadloomError(ValueError):
 
 class BadImage(RadloomError):
     """One image cannot be used. The others are unaffected."""
+
+
+class EmptyMask(BadImage):
+    """The mask selects no pixel, or lacks the label that was asked for."""
+
+
+class MissingCodec(RadloomError):
+    """The file may be sound, and another installation may read it. So it is not a `BadImage`."""

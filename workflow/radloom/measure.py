@@ -4,20 +4,21 @@ Jobs take it in two halves, `prepare` and then the extractor, with the cache bet
 """
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
+import PIL.Image
 
 from radloom.base import Array
 from radloom.digests import sha256
-from radloom.errors import BadImage, RadloomError
+from radloom.errors import BadImage, EmptyMask, MissingCodec, RadloomError
 from radloom.images.image import Image
 from radloom.images.preprocess import Preprocessed, Watch, preprocess
-from radloom.images.readers import checked, decode
-from radloom.images.readers.npy import from_array
+from radloom.images.readers import convert, decode
 
 if TYPE_CHECKING:
     from radloom.features.extractor import Extractor
@@ -32,10 +33,45 @@ class Hashed:
     sha256: str
 
 
-Source: TypeAlias = str | os.PathLike[str] | Array | Image | Hashed
+class NibabelImage(Protocol):
+    @property
+    def dataobj(self) -> Any: ...
+
+
+Source: TypeAlias = str | os.PathLike[str] | Array | PIL.Image.Image | NibabelImage | Image | Hashed
+
+
+@contextmanager
+def blaming_the_machine(source: Source) -> Iterator[None]:
+    """Names the file in a failure that is not its fault. That is no `BadImage`, so it is never cached."""
+    try:
+        yield
+    except MemoryError:
+        raise RadloomError(
+            f"{_name(source)}: there is not enough memory to measure it. Use fewer cores, or more memory."
+        ) from None
+    except MissingCodec as error:
+        raise RadloomError(f"{_name(source)}: {error}") from None
+    except ImportError as error:
+        raise RadloomError(
+            f"{_name(source)}: a library is missing ({error}). Install radloom again."
+        ) from None
+
+
+def _name(source: Source) -> str:
+    if isinstance(source, Hashed):
+        return source.path
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return "The array" if isinstance(source, np.ndarray) else "The image"
 
 
 def read(source: Source) -> Image:
+    with blaming_the_machine(source):
+        return _read(source)
+
+
+def _read(source: Source) -> Image:
     if isinstance(source, Image):
         return source
     if isinstance(source, Hashed):
@@ -48,7 +84,7 @@ def read(source: Source) -> Image:
             return decode(Path(source).read_bytes())
         except OSError as error:
             raise BadImage(f"{os.fspath(source)} cannot be opened ({error.strerror})") from None
-    return checked(from_array(np.asarray(source)))
+    return convert(source)
 
 
 def prepare(
@@ -59,7 +95,8 @@ def prepare(
         regions = [read(mask) for mask in masks if settings.masks != "none"]
     except BadImage as error:
         raise BadImage(f"its mask cannot be read: {error}") from error
-    return preprocess(source, regions, settings.preprocess, settings.mask_label, watch)
+    with blaming_the_machine(image):
+        return preprocess(source, regions, settings.preprocess, settings.mask_label, watch)
 
 
 def measure(
@@ -72,9 +109,11 @@ def measure(
     """The features by column, and the working image. A `BadImage` names the file."""
     try:
         working = prepare(image, masks, settings)
-        by_family = extractor(working.image, working.mask, families)
+        with blaming_the_machine(image):
+            by_family = extractor(working.image, working.mask, families)
     except BadImage as error:
-        raise BadImage(f"{image if isinstance(image, str | os.PathLike) else 'The array'}: {error}") from None
+        kind = EmptyMask if isinstance(error, EmptyMask) else BadImage
+        raise kind(f"{_name(image)}: {error}") from None
     features: dict[str, float] = {}
     for name, values in by_family.items():
         features.update(zip(extractor.columns_of[name], values.tolist(), strict=True))

@@ -17,7 +17,6 @@ ONLY_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:\n(?:[ \t].*\n)+", re.M)
 LOADS = {"images/readers/__init__.py": "*.py", "probes.py": "*.npz", "report/page.py": "templates/*"}
 DISTRIBUTIONS = {
     "PIL": ["pillow"],
-    "pydicom": ["pydicom", "python-gdcm", "pylibjpeg-libjpeg", "pillow"],
     "pywt": ["pywavelets"],
     "skimage": ["scikit-image", "scipy"],
     "sklearn": ["scikit-learn", "scipy"],

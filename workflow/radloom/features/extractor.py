@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from radloom.base import Array
-from radloom.errors import BadImage, RadloomError
-from radloom.features.family import RegionTooSmall, View
+from radloom.errors import BadImage, EmptyMask, RadloomError
+from radloom.features.family import RegionTooSmall, View, select
 from radloom.images.image import Image
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Extractor:
         values = {}
         for name, measured in rows.items():
             if not measured:
-                raise failures.get(name, BadImage("its mask is empty in the chosen slice"))
+                raise failures.get(name, EmptyMask("its mask is empty in the chosen slice"))
             values[name] = np.mean(measured, axis=0)
             if not np.isfinite(values[name]).all():
                 raise BadImage(
@@ -65,11 +65,14 @@ class Extractor:
         return values
 
     def views(self, image: Image, mask: Array | None, wanted: Collection[str]) -> Iterator[View]:
+        span = None
+        if image.is_physical:
+            region = select(image.values, mask)
+            span = float(region.min()), float(region.max())
         for at in range(len(image.values)):
             if mask is None or mask[at].any():
-                yield View(
-                    image.take_slices(at, at + 1), None if mask is None else mask[at], self.options, wanted
-                )
+                plane = image.take_slices(at, at + 1)
+                yield View(plane, None if mask is None else mask[at], self.options, wanted, span)
 
     def _compute(self, name: str, view: View) -> list[float]:
         found = self.families[name].compute(view, self.options[name])

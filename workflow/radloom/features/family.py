@@ -1,5 +1,6 @@
 """What a feature family is, and what it is given."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,6 +34,7 @@ class View:
     mask: Array | None = None  # (rows, columns)
     options: Mapping[str, Section] = field(default_factory=dict)  # of the families that are switched on
     wanted: Collection[str] = ()  # those of them that are being computed now
+    span: tuple[float, float] | None = None  # in physical units: the range of the region, over all slices
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     @classmethod
@@ -42,8 +44,23 @@ class View:
 
     @cached_property
     def image(self) -> Array:
-        """The slice's pixels: float32, (rows, columns)."""
+        """The slice's pixels: float32, (rows, columns), in `plane.unit`."""
         return np.asarray(self.plane.values[0])
+
+    @cached_property
+    def grey(self) -> Array:
+        """The same as grey levels. In physical units, the region's own range is spread over the 256."""
+        return self.image if self.span is None else to_grey_levels(self.image, *self.span)
+
+    @property
+    def gain(self) -> float:
+        """Grey levels per unit of `image`."""
+        return 1.0 if self.span is None else 256 / (self.span[1] - self.span[0] or 1)
+
+    @property
+    def pixel_length(self) -> float:
+        """The side of a pixel: in millimetres, or 1 if the file gives no spacing."""
+        return math.sqrt(math.prod(self.plane.spacing or (1, 1)))
 
     @cached_property
     def box(self) -> Box:
@@ -85,6 +102,12 @@ class Family(Generic[Options]):
     reference: str = ""
     suits: Literal["any", "masks", "whole images"] = "any"  # where it is on by default; `masks` needs them
     borrows: tuple[str, ...] = ()  # other families whose options change this one's values
+    lengths: bool = False  # some values are in millimetres if the file gives a spacing, and else in pixels
+
+
+def to_grey_levels(values: Array, low: float, high: float) -> Array:
+    """With 256 equal bins from `low` to `high`, and unclipped."""
+    return ((values.astype(np.float64) - low) * 256 / (high - low or 1)).astype(np.float32)
 
 
 def bounding_box(mask: Array) -> Box:

@@ -25,7 +25,7 @@ class Tissue:
     image: Array  # the frame, over the core's median
     depth: Array  # distance from the outline, as a share of the greatest
     core: Array
-    level: float  # that median
+    level: float  # that median, in grey levels
 
     @property
     def unit(self) -> float:
@@ -59,16 +59,16 @@ class Tissue:
 def find_tissue(view: View) -> Tissue:
     """The mask, if there is one. Otherwise the largest bright object, with its holes filled."""
     if view.inside is not None:
-        box, image = view.box, shrink(view.image[view.box])
+        box, image = view.box, shrink(view.grey[view.box])
         core = shrink_mask(view.inside)
         depth = _depth(core)
     else:
-        found = _foreground(shrink(view.image))
+        found = _foreground(shrink(view.grey))
         rows, columns = (
             slice(side.start * whole // part, -(-side.stop * whole // part))
-            for side, whole, part in zip(bounding_box(found), view.image.shape, found.shape, strict=True)
+            for side, whole, part in zip(bounding_box(found), view.grey.shape, found.shape, strict=True)
         )
-        box, image = (rows, columns), shrink(view.image[rows, columns])
+        box, image = (rows, columns), shrink(view.grey[rows, columns])
         depth = resize(_depth(found[bounding_box(found)]), image.shape)
         core = depth > (0 if found.all() else RIM * depth.max())
     level = max(float(np.median(image[core])), LEAST_LEVEL)

@@ -19,14 +19,19 @@ class Facts:
     scout: bool
     blank: bool
     flipped: bool
+    intensity_unit: str = ""  # of the file's values, if it is a CT or a PET
 
 
-def kind_of_image(image: Image) -> str:
-    """Images of one kind take one route through preprocessing and the families."""
-    if not (spacing := image.spacing):
-        grid = "pixels"
-    elif image.unit:
+def kind_of_image(image: Image, by_unit: bool) -> str:
+    """Images of one kind take one route through preprocessing and the families.
+
+    `by_unit` says whether the settings let an image's unit choose its scale.
+    """
+    down, across = image.pixel_size
+    if image.is_physical and by_unit:
         grid = "physical units"
+    elif down != across:
+        grid = "oblong millimetres"
     else:
-        grid = "square millimetres" if spacing[0] == spacing[1] else "oblong millimetres"
+        grid = "square millimetres" if image.spacing else "pixels"
     return f"{'volume' if len(image.values) > 1 else 'picture'} in {grid}"

@@ -1,6 +1,7 @@
 """The one image type: readers return it, preprocessing transforms it, and families measure it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
@@ -8,14 +9,28 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.errors import BadImage
+from radloom.images.turns import Turn
 
 MOST_PIXELS = 200_000_000
 MOST_VOXELS = 2_000_000_000
 # The affine of a file that has none: slices run upwards, rows backwards, and columns to the patient's left.
 UPRIGHT = np.array([[0.0, 0, -1, 0], [0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
+GREY_LEVELS = "grey level"  # the unit of the scale from 0 to 255
+HOUNSFIELD = "HU"
+ARBITRARY = "arbitrary units"  # the file's own values, where it names no unit
 
-# How much of the affine the file gave: none of it, so lengths are pixels; the pixels' size; or all of it.
-Geometry: TypeAlias = Literal["none", "spacing", "position"]
+# How much of the affine the file gave: none of it; the pixels' proportions; their size; or all of it.
+# With the first two, lengths are in pixels.
+Geometry: TypeAlias = Literal["none", "aspect", "spacing", "position"]
+
+
+@dataclass
+class Frames:
+    """Where a DICOM file's frames lie. They need be neither in order nor evenly spaced."""
+
+    order: Array  # for each slice, the number of its frame in the file
+    origins: Array  # (slices, 3): the first pixel of each, in RAS millimetres
+    depth: float  # the millimetres that one frame stands for
 
 
 @dataclass
@@ -28,13 +43,16 @@ class Encoding:
     inverted: bool = False  # low values are shown bright
     padding: Array | None = None  # pixels that are not part of the picture
     alpha: Array | None = None
-    indices: Array | None = None  # a palette image's own numbers, which label maps use
+    stored: Array | None = None  # the numbers before a palette or a rescale, which are a mask's labels
+    colour: bool = True  # whether channels, if there are any, are red, green and blue
+    turn: Turn | None = None  # what stood the stored array upright. None if the file states no orientation
+    frames: Frames | None = None
     scout: bool = False  # a DICOM localizer or screen capture
 
 
 @dataclass
 class Image:
-    values: Array  # (slices, rows, columns), with a last axis of three for colour
+    values: Array  # (slices, rows, columns), with a last axis for colours or other channels
     affine: Array = field(default_factory=UPRIGHT.copy)  # 4 x 4: (slice, row, column) to RAS millimetres
     geometry: Geometry = "none"
     unit: str = ""  # of the values, such as HU. Empty where they have none
@@ -47,14 +65,55 @@ class Image:
     @property
     def spacing(self) -> tuple[float, float] | None:
         """Millimetres between rows, and between columns."""
-        if self.geometry == "none":
-            return None
+        return self.pixel_size if self.geometry in ("spacing", "position") else None
+
+    @property
+    def pixel_size(self) -> tuple[float, float]:
+        """A pixel's height and width, in millimetres if there is a `spacing`."""
         down, across = np.linalg.norm(self.affine[:3, 1:3], axis=0).tolist()
         return round(down, 10), round(across, 10)
+
+    @property
+    def voxel_size(self) -> Array:
+        return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
+
+    @property
+    def origins(self) -> Array:
+        """(slices, 3): where each slice's first pixel lies."""
+        if self.encoding.frames:
+            return self.encoding.frames.origins
+        return np.asarray(self.affine[:3, 3] + np.outer(np.arange(len(self.values)), self.affine[:3, 0]))
+
+    @property
+    def depth(self) -> float:
+        """The millimetres that one slice stands for."""
+        return self.encoding.frames.depth if self.encoding.frames else float(self.voxel_size[0])
+
+    @property
+    def is_physical(self) -> bool:
+        """Whether the values are in a unit of their own, as opposed to grey levels."""
+        return self.unit not in ("", GREY_LEVELS)
 
     def set_spacing(self, down: float, across: float) -> None:
         """For a file that gives the size of its pixels, but no position."""
         self.affine, self.geometry = UPRIGHT * [1, down, across, 1], "spacing"
+
+    def set_aspect(self, down: float, across: float) -> None:
+        """For a file that gives only the proportions of its pixels."""
+        self.affine, self.geometry = UPRIGHT * [1, down / across, 1, 1], "aspect"
+
+    def rearrange(self, move: Callable[[Array], Array]) -> None:
+        """For readers: move the pixels, and all that the encoding holds about each. The affine stays."""
+        encoding = self.encoding
+        self.values = move(self.values)
+        encoding.padding, encoding.alpha, encoding.stored = (
+            None if stack is None else move(stack)
+            for stack in (encoding.padding, encoding.alpha, encoding.stored)
+        )
+
+    def stand_upright(self, turn: Turn) -> None:
+        self.rearrange(turn.apply)
+        self.encoding.turn = turn
 
     def take_slices(self, start: int, stop: int) -> "Image":
         if (start, stop) == (0, len(self.values)):
@@ -88,34 +147,29 @@ def check_length(shape: tuple[int, ...], itemsize: int, available: int) -> None:
         raise BadImage("it is truncated: the file is shorter than its header says")
 
 
-def from_samples(samples: Array, format: str, bits: int | None = None) -> Image:
-    """An image from (slices, rows, columns, channels): grey or RGB, with or without alpha."""
+def from_samples(samples: Array, format: str, bits: int | None = None, colour: bool = True) -> Image:
+    """An image from (slices, rows, columns, channels).
+
+    With `colour`, up to four channels are grey or RGB, with or without alpha. Others are separate pictures.
+    """
     if samples.dtype.kind not in "buif":
         raise BadImage(f"its pixels are of type {samples.dtype}, not real numbers")
     if samples.dtype.kind == "b":
         samples, bits = samples.astype(np.uint8), 1
     samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
     channels, bits = samples.shape[-1], bits or 8 * samples.itemsize
-    if channels > 4:
-        raise BadImage(f"it has {channels} channels; save the one to be measured")
+    colour = colour and channels <= 4
     has_range = samples.dtype.kind != "f" and bits <= 16
     encoding = Encoding(
         format,
         bits,
         nominal=stored_range(bits, samples.dtype.kind == "i") if has_range else None,
-        alpha=samples[..., -1] if channels in (2, 4) else None,
+        colour=colour,
     )
-    return Image(samples[..., :3] if channels >= 3 else samples[..., 0], encoding=encoding)
+    if colour and channels in (2, 4):
+        samples, encoding.alpha = samples[..., :-1], samples[..., -1]
+    return Image(samples[..., 0] if samples.shape[-1] == 1 else samples, encoding=encoding)
 
 
 def stored_range(bits: int, signed: bool) -> tuple[float, float]:
     return (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1)
-
-
-def upright(samples: Array, orientation: int) -> Array:
-    """Undo an EXIF or TIFF orientation, 1 to 8."""
-    if orientation in (5, 6, 7, 8):
-        samples = samples.swapaxes(1, 2)
-    if orientation in (3, 4, 7, 8):
-        samples = samples[:, ::-1]
-    return samples[:, :, ::-1] if orientation in (2, 3, 6, 7) else samples

@@ -1,4 +1,4 @@
-"""Steps that change values: to grey, onto the 0 to 255 scale, enhancement and equalisation."""
+"""Steps that change values: to grey, onto a scale, enhancement and equalisation."""
 
 import math
 
@@ -6,8 +6,9 @@ import numpy as np
 import scipy
 
 from radloom.base import Array
-from radloom.images.image import Encoding
-from radloom.images.settings import Enhancement
+from radloom.errors import BadImage
+from radloom.images.image import HOUNSFIELD, Encoding, Image
+from radloom.images.settings import Enhancement, Scale
 
 LUMINANCE = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601, as JPEG and DICOM use
 CHANNELS = {"red": 0, "green": 1, "blue": 2}
@@ -16,20 +17,50 @@ TAIL = 0.001
 # pixels across level boundaries, and a picture's features would depend on its file type.
 STEPS = 4096
 CHUNK = 1 << 15
+AIR, BELOW_AIR = -1000, -1500  # HU. Scanners fill the corners with values such as -2000 and -3024
 
 
-def to_grey(pixels: Array, channel: str | int | None) -> tuple[Array, bool]:
+def to_grey(image: Image, channel: str | int | None) -> tuple[Array, bool]:
     """The grey pixels, and whether they came from true colour."""
+    pixels, colour = image.values, image.encoding.colour
+    count = pixels.shape[3] if pixels.ndim == 4 else len(CHANNELS)  # grey stands for any colour
+    number = CHANNELS[channel] if isinstance(channel, str) else channel
+    if number is not None and number >= count:
+        raise BadImage(f"it has no channel {number}; preprocess.channel counts from 0")
     if pixels.ndim == 3:
         return pixels, False
-    if np.array_equal(pixels[..., 0], pixels[..., 1]) and np.array_equal(pixels[..., 1], pixels[..., 2]):
+    if all(np.array_equal(pixels[..., 0], pixels[..., other]) for other in range(1, count)):
         return pixels[..., 0], False
-    if channel is None:
-        return pixels @ LUMINANCE, True
-    return pixels[..., CHANNELS[channel] if isinstance(channel, str) else channel], True
+    if number is not None:
+        return pixels[..., number], colour
+    if not colour:
+        raise BadImage(
+            f"it has {count} channels that are not colours; choose one with preprocess.channel, "
+            f"from 0 to {count - 1}"
+        )
+    return pixels @ LUMINANCE, True
 
 
-def scale(grey: Array, encoding: Encoding, padding: Array | None, mode: str | tuple[float, float]) -> Array:
+def physical(grey: Array, source: Image, padding: Array | None, mask: Array | None) -> Array:
+    """Float32, in the file's own units. Outside the region, padding becomes air, or else zero."""
+    values = grey.astype(np.float32)
+    if source.encoding.inverted and source.encoding.nominal and not source.is_physical:
+        values = np.float32(sum(source.encoding.nominal)) - values
+    background = 0
+    if source.unit == HOUNSFIELD:
+        background, below_air = AIR, values < BELOW_AIR
+        padding = below_air if padding is None else padding | below_air
+    if padding is not None:
+        values[padding if mask is None else padding & ~mask] = background
+    return values
+
+
+def for_display(image: Image) -> Array:
+    """A working image's values on the scale of 0 to 255, whatever their unit."""
+    return scale(image.values, Encoding(), None, "robust") if image.is_physical else image.values
+
+
+def scale(grey: Array, encoding: Encoding, padding: Array | None, mode: Scale) -> Array:
     """Float32, with the chosen range at 0 to 255 and brighter always higher."""
     flat = grey.ravel()
     if isinstance(mode, tuple):

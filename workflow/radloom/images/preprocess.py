@@ -7,14 +7,14 @@ import numpy as np
 import PIL.Image
 
 from radloom.base import Array
-from radloom.errors import BadImage
-from radloom.images import intensity, regions
+from radloom.errors import BadImage, EmptyMask
+from radloom.images import intensity, regions, surroundings
 from radloom.images.facts import Facts, kind_of_image
-from radloom.images.image import MOST_PIXELS, MOST_VOXELS, Image
+from radloom.images.image import ARBITRARY, GREY_LEVELS, MOST_PIXELS, MOST_VOXELS, Image
+from radloom.images.padding import with_missing
 from radloom.images.settings import PreprocessSettings
 
 THUMBNAIL = 32
-GREY_LEVELS = "grey level"  # the unit of the scale from 0 to 255
 
 Watch = Callable[[str, Array, Array | None], None]
 
@@ -25,7 +25,7 @@ class Preprocessed:
     mask: Array | None  # on its grid
     facts: Facts
     kind: str
-    middle: Array  # the middle slice, before flipping and filtering
+    middle: Array  # the whole middle slice in grey levels, before flipping and filtering
 
     @property
     def thumbnail(self) -> bytes:
@@ -45,31 +45,42 @@ def preprocess(
     mask_label: int | None = None,
     watch: Watch | None = None,
 ) -> Preprocessed:
-    """Run each step in order. `watch` sees the step's name, and the values and mask after it."""
+    """Run each step in order. `watch` sees the step's name, and the grey levels and mask after it."""
     mask = regions.region(source, masks, mask_label) if masks else None
     kept = _slices(len(source.values), mask, settings.slices)
     chosen = source.take_slices(kept.start, kept.stop)
     mask, padding = (None if stack is None else stack[kept] for stack in (mask, source.encoding.padding))
-    grey, colour = intensity.to_grey(chosen.values, settings.channel)
-    scaled = intensity.scale(grey, source.encoding, padding, settings.intensity)
-    image = Image(scaled, chosen.affine, chosen.geometry, GREY_LEVELS)
+    if mask is not None and len(mask) < len(source.values) and not mask.any():
+        raise EmptyMask("its mask is empty in the chosen slice")
+    grey, colour = intensity.to_grey(chosen, settings.channel)
+    grey, padding = with_missing(grey, padding, mask)
+    scale = settings.scale_for(source.unit, masked=mask is not None)
+    if scale == "physical":
+        values, unit = intensity.physical(grey, source, padding, mask), source.unit or ARBITRARY
+    else:
+        values, unit = intensity.scale(grey, source.encoding, padding, scale), GREY_LEVELS
+    image = Image(values, chosen.affine, chosen.geometry, unit)
 
     def done(step: str) -> None:
         if watch:
-            watch(step, image.values, mask)
+            watch(step, intensity.for_display(image), mask)
 
     done("scaled")
-    shape = _resized_shape(image.shape, image.spacing, settings, masked=mask is not None)
+    shape = _resized_shape(image, settings, masked=mask is not None)
     if shape != image.shape[1:]:
         image, mask = _resized(image, mask, shape)
         done("resized")
-    middle = image.values[len(image.values) // 2]
+    halfway = len(image.values) // 2
+    middle = intensity.for_display(image.take_slices(halfway, halfway + 1))[0]
 
     flipped = settings.flip and _right_is_brighter(image.values)
     if flipped:
         image, mask = _mirrored(image, mask)
     if settings.flip:
         done("flipped")
+    if image.is_physical and mask is not None:
+        image, mask = surroundings.isolate(image, mask)
+        done("cropped")
     if settings.enhance:
         image.values = np.stack([intensity.enhance(plane, settings.enhancement) for plane in image.values])
         done("enhanced")
@@ -89,10 +100,11 @@ def preprocess(
         scout=source.encoding.scout,
         blank=bool(grey.min() == grey.max()),
         flipped=flipped,
+        intensity_unit=source.unit,
     )
     image.values = np.ascontiguousarray(image.values)
     mask = None if mask is None else np.ascontiguousarray(mask)
-    return Preprocessed(image, mask, facts, kind_of_image(source), middle)
+    return Preprocessed(image, mask, facts, kind_of_image(source, settings.intensity == "auto"), middle)
 
 
 def _resized(image: Image, mask: Array | None, shape: tuple[int, int]) -> tuple[Image, Array | None]:
@@ -126,19 +138,19 @@ def _slices(total: int, mask: Array | None, choice: str) -> slice:
     return slice(largest, largest + 1)
 
 
-def _resized_shape(
-    shape: tuple[int, ...], spacing: tuple[float, float] | None, settings: PreprocessSettings, masked: bool
-) -> tuple[int, int]:
-    slices, rows, columns = shape
-    extent = np.multiply((rows, columns), spacing or 1.0)
+def _resized_shape(image: Image, settings: PreprocessSettings, masked: bool) -> tuple[int, int]:
+    """Rows and columns of square pixels."""
+    slices, rows, columns = image.shape
+    pixel_size = image.pixel_size
+    extent = np.multiply((rows, columns), pixel_size)
     if settings.spacing_mm:
-        if spacing is None:
+        if image.spacing is None:
             raise BadImage("it has no pixel spacing, which preprocess.spacing_mm needs")
         extent /= settings.spacing_mm
     elif longer := settings.longer_side(masked):
         extent *= longer / extent.max()
     else:
-        return rows, columns
+        extent /= min(pixel_size)
     rows, columns = (max(round(side), 1) for side in extent.tolist())
     if rows * columns > MOST_PIXELS or rows * columns * slices > MOST_VOXELS:
         raise BadImage(f"it would be resampled to {columns:,} x {rows:,} pixels, which is over the limit")

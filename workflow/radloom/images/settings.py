@@ -1,17 +1,27 @@
 """The preprocessing settings."""
 
-from typing import Annotated, Literal
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from radloom.base import Section
+from radloom.images.image import ARBITRARY, HOUNSFIELD
 from radloom.wording import listed
 
+Scale: TypeAlias = Literal["physical", "robust", "nominal"] | tuple[float, float]
+
+CT_WINDOW = (-1000.0, 400.0)  # HU: from air to bone
 OF_VOLUMES = {
     "all": "Volumes were measured slice by slice, and each feature was averaged over the slices.",
     "middle": "Of each volume, the middle slice was measured.",
     "largest": "Of each volume, the slice with the largest mask area was measured.",
 }
+IN_OWN_UNITS = (
+    "In an image's own units, grey levels were equal bins over the region's range, and filters saw only "
+    "the pixels within 0.6 of the region's radius and 8 pixels more."
+)
 
 
 class Enhancement(Section):
@@ -25,13 +35,14 @@ class PreprocessSettings(Section):
         "auto", description="The longer side in pixels, `native`, or `auto`: 256 without masks, native with"
     )
     spacing_mm: float | None = Field(None, gt=0, description="Resample to this pixel size instead")
-    intensity: Literal["robust", "nominal"] | tuple[float, float] = Field(
-        "robust",
-        description="What maps to 0 and 255. `robust`: the 0.1 and 99.9 percentiles; `nominal`: the file's "
-        "range; `[low, high]`: a clipped window in the file's units",
+    intensity: Literal["auto", "physical", "robust", "nominal"] | tuple[float, float] = Field(
+        "auto",
+        description="`physical` keeps the file's units. The others map a range to 0 and 255. `robust`: the "
+        "0.1 and 99.9 percentiles; `nominal`: the file's range; `[low, high]`: a clipped window. `auto` is "
+        "`physical` for CT and PET with masks, [-1000, 400] for CT without, and otherwise `robust`",
     )
-    channel: Literal["red", "green", "blue", 0, 1, 2] | None = Field(
-        None, description="Of colour images: red, green or blue (0, 1, 2). By default, luminance"
+    channel: Literal["red", "green", "blue"] | Annotated[int, Field(ge=0)] | None = Field(
+        None, description="Red, green, blue, or a channel's number from 0. By default, colour's luminance"
     )
     slices: Literal["all", "middle", "largest"] = Field(
         "all", description="Of volumes: `all` (averaged), `middle`, or the `largest` mask area"
@@ -48,20 +59,38 @@ class PreprocessSettings(Section):
             raise ValueError("a window is [low, high], with low below high")
         return value
 
+    @model_validator(mode="after")
+    def _filters_have_grey_levels(self) -> Self:
+        if self.intensity == "physical" and (self.enhance or self.equalize):
+            raise ValueError("`enhance` and `equalize` need grey levels, so intensity cannot be `physical`")
+        return self
+
+    def scale_for(self, unit: str, masked: bool) -> Scale:
+        """What `intensity` comes to for a file whose values have this unit, or none."""
+        if self.intensity != "auto":
+            return self.intensity
+        if unit and masked and not (self.enhance or self.equalize):
+            return "physical"
+        return CT_WINDOW if unit == HOUNSFIELD else "robust"
+
     def longer_side(self, masked: bool) -> int | None:
         if self.size == "auto":
             return None if masked else 256
         return None if self.size == "native" else self.size
 
-    def method(self, masked: bool, colour: bool, volumes: bool) -> str:
-        """This stage's part of the methods paragraph. The flags say what the cohort held."""
-        ranges = {"robust": "their 0.1 and 99.9 percentiles", "nominal": "their file's range"}
-        span = ranges.get(str(self.intensity), f"the window {self.intensity}")
-        steps = [f"scaled so that {span} spanned 0 to 255"]
+    def method(self, masked: bool, colour: bool, volumes: bool, units: Collection[str] = ("",)) -> str:
+        """This stage's part of the methods paragraph. The arguments say what the cohort held."""
+        scalings = defaultdict(list)
+        for unit in sorted(units, reverse=True):
+            kind = "CT images" if unit == HOUNSFIELD else f"PET images in {unit}" if unit else "Other images"
+            scalings[self._scaling(unit, masked)].append(kind)
+        steps = []
         if self.spacing_mm:
             steps.append(f"resampled to pixels of {self.spacing_mm:g} mm")
         elif side := self.longer_side(masked):
             steps.append(f"resized to {side} pixels on the longer side")
+        else:
+            steps.append("kept at their own resolution, with square pixels")
         if self.flip:
             steps.append("mirrored where the right half was the brighter")
         if self.enhance:
@@ -72,10 +101,26 @@ class PreprocessSettings(Section):
             )
         if self.equalize:
             steps.append("histogram-equalised")
-        sentences = [f"Images were {listed(steps)}."]
+        if len(scalings) == 1:
+            sentences = [f"Images were {listed([*scalings, *steps])}."]
+        else:
+            sentences = [f"{listed(kinds)} were {text}." for text, kinds in scalings.items()]
+            sentences.append(f"All were {listed(steps)}.")
+        if masked and any(self.scale_for(unit, masked) == "physical" for unit in units):
+            sentences.append(IN_OWN_UNITS)
         if colour:
             grey = "luminance (ITU-R BT.601)" if self.channel is None else f"channel `{self.channel}`"
             sentences.insert(0, f"Colour images were reduced to their {grey}.")
         if volumes:
             sentences.append(OF_VOLUMES[self.slices])
         return " ".join(sentences)
+
+    def _scaling(self, unit: str, masked: bool) -> str:
+        scale = self.scale_for(unit, masked)
+        if scale == "physical":
+            return f"measured in their own units ({unit or ARBITRARY})"
+        if isinstance(scale, tuple):
+            window = f"{scale[0]:g} to {scale[1]:g} {unit}".strip()
+            return f"clipped to the window from {window}, which was scaled to span 0 to 255"
+        span = "their 0.1 and 99.9 percentiles" if scale == "robust" else "their file's range"
+        return f"scaled so that {span} spanned 0 to 255"

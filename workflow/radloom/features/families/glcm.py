@@ -55,7 +55,7 @@ def cooccurrence(view: View, levels: int, offsets: list[tuple[int, int]]) -> Arr
     """Counts of level pairs inside the region, one matrix per (row, column) offset."""
     # Pixels outside the region get an extra level. With a border of them, an offset is a flat shift.
     border = max(abs(step) for offset in offsets for step in offset)
-    grey = to_levels(view.image[view.box], levels)
+    grey = to_levels(view.grey[view.box], levels)
     base = levels + 1
     framed: Array = np.full(np.add(grey.shape, 2 * border), levels, np.uint16 if levels < 256 else np.uint32)
     np.copyto(

@@ -1,6 +1,6 @@
 """First-order statistics of the region's values."""
 
-from radloom.features.family import Family, NoOptions, View
+from radloom.features.family import Family, NoOptions, View, select
 from radloom.features.statistics import entropy, histogram, moments, to_levels
 
 COLUMNS = {
@@ -16,7 +16,8 @@ COLUMNS = {
 
 
 def compute(view: View, _: NoOptions) -> dict[str, float]:
-    shares = histogram(to_levels(view.values, 256)) / len(view.values)
+    grey = view.values if view.span is None else select(view.grey[view.box], view.inside)
+    shares = histogram(to_levels(grey, 256)) / len(view.values)
     of_shares = moments(shares, flat=1e-15)
     values = (
         *moments(view.values),

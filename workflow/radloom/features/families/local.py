@@ -48,7 +48,7 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
         inside = tissue.core_at(points) if view.mask is None else view.mask[points]
         values = select(mean, inside if inside.any() else None)
         features |= tails(
-            f"local_gabor_s{scale}", np.log(values / np.float32(tissue.level) + np.float32(1e-4))
+            f"local_gabor_s{scale}", np.log(values / np.float32(tissue.level / view.gain) + np.float32(1e-4))
         )
     return features
 

@@ -11,7 +11,7 @@ import scipy
 import skimage
 
 from radloom.base import Array
-from radloom.features.family import Family, NoOptions, View
+from radloom.features.family import Family, NoOptions, View, to_grey_levels
 from radloom.features.frames import blur, shrink, shrink_mask, slopes
 
 MOST_SIDE = 320
@@ -52,7 +52,7 @@ SHARPNESS = {
     )
 }
 IRREGULARITY = {
-    "margin_radius": "ln R, in pixels of the working image",
+    "margin_radius": "ln R, in mm, or in working pixels if the file gives no spacing",
     "margin_tallness": "ln(the mask's vertical deviation over its horizontal one)",
     "margin_radial": "ln(deviation over mean of the outline's distance from its centre)",
     **{
@@ -75,14 +75,17 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
     assert view.mask is not None
     true_radius = math.sqrt(len(view.values) / math.pi)
     box = view.around(int(0.6 * true_radius) + 20)
-    image, mask = shrink(view.image[box], MOST_SIDE), shrink_mask(view.mask[box], MOST_SIDE)
+    image = view.image[box]
+    if view.plane.is_physical:  # ratios need a zero that lies below the surroundings too
+        image = to_grey_levels(image, float(image.min()), float(image.max()))
+    image, mask = shrink(image, MOST_SIDE), shrink_mask(view.mask[box], MOST_SIDE)
     framed = np.pad(mask, 1)  # so that a mask which fills the image still has a border
     outside = scipy.ndimage.distance_transform_edt(~framed) - scipy.ndimage.distance_transform_edt(framed)
     outside = outside[1:-1, 1:-1].astype(np.float32)
     values = [
         *_contrast(image, mask, outside),
         *_sharpness(image, mask, outside),
-        math.log(true_radius),
+        math.log(true_radius * view.pixel_length),
         *_irregularity(framed),
     ]
     return dict(zip(COLUMNS, map(float, values), strict=True))
@@ -173,4 +176,5 @@ FAMILY = Family(
     lambda _: COLUMNS,
     lambda _: "the contrast, sharpness and irregularity of the mask's border",
     suits="masks",
+    lengths=True,
 )

@@ -1,4 +1,4 @@
-"""The mask's size and form, in pixels of the working image."""
+"""The mask's size and form. Lengths are in millimetres, or in working pixels if the file gives no spacing."""
 
 import math
 
@@ -11,8 +11,8 @@ from radloom.features.family import Family, NoOptions, View
 HU_FLOOR = 1e-12  # far below any real asymmetry, and above rounding error
 
 COLUMNS = {
-    "shape_area": "Pixels in the mask",
-    "shape_perimeter": "Length of the outline, as a polygon smoothed over three vertices",
+    "shape_area": "Area of the mask, in mm², or in working pixels if the file gives no spacing",
+    "shape_perimeter": "Length of the outline, smoothed over three vertices, in mm or else in working pixels",
     "shape_sphericity": "2√(π area) / perimeter: 1 for a disc",
     "shape_nmi": "Root of the summed squared distances to the centroid, over the area",
     **{f"shape_hu_{n}": f"Hu's moment invariant {n}, as sign(h) log2(1 + |h| / 1e-12)" for n in range(1, 8)},
@@ -36,8 +36,8 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
     (region,) = skimage.measure.regionprops(view.inside.astype(np.uint8))
     area, perimeter, central = region.area, _perimeter(view.inside), region.moments_central
     values = (
-        area,
-        perimeter,
+        area * view.pixel_length**2,
+        perimeter * view.pixel_length,
         2 * math.sqrt(math.pi * area) / perimeter,
         math.sqrt(central[2, 0] + central[0, 2]) / area,
         *np.sign(region.moments_hu) * np.log2(1 + np.abs(region.moments_hu) / HU_FLOOR),
@@ -51,6 +51,10 @@ FAMILY = Family(
     NoOptions,
     compute,
     lambda _: COLUMNS,
-    lambda _: "the mask's area, perimeter, sphericity, moment invariants, eccentricity and solidity",
+    lambda _: (
+        "the mask's area and perimeter (in millimetres where the files gave a pixel spacing, and otherwise "
+        "in pixels), sphericity, moment invariants, eccentricity and solidity"
+    ),
     suits="masks",
+    lengths=True,
 )

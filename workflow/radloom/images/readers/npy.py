@@ -1,4 +1,4 @@
-"""NumPy arrays: (rows, columns), (rows, columns, 3 or 4) for colour, or (slices, rows, columns)."""
+"""NumPy arrays: (rows, columns), (rows, columns, up to 4 channels), or (slices, rows, columns)."""
 
 import io
 
@@ -14,7 +14,7 @@ def _layout(shape: tuple[int, ...]) -> tuple[int, ...]:
     if len(shape) == 2:
         shape = (1, *shape, 1)
     elif len(shape) == 3:
-        shape = (1, *shape) if shape[2] in (1, 3, 4) else (*shape, 1)
+        shape = (1, *shape) if shape[2] <= 4 else (*shape, 1)
     elif len(shape) != 4:
         raise BadImage(f"an array of shape {shape} is neither an image nor a volume")
     check_size(shape[1], shape[2], shape[0])
@@ -27,7 +27,8 @@ def is_one_picture(array: Array) -> bool:
 
 
 def from_array(array: Array) -> Image:
-    return from_samples(array.reshape(_layout(array.shape)), "NumPy")
+    samples = array.reshape(_layout(array.shape))
+    return from_samples(samples, "NumPy", colour=samples.shape[3] != 2)
 
 
 def read(data: bytes) -> Image:

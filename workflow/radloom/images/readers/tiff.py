@@ -1,49 +1,126 @@
-"""TIFF. Pages of one size are the slices of a volume."""
+"""TIFF, at its full resolution. Its pages are a volume's slices, unless the file calls them channels."""
 
 import io
+import math
+from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
+from tifffile import PHOTOMETRIC
 
-from radloom.errors import BadImage
-from radloom.images.image import Image, check_size, from_samples, upright
+from radloom.base import Array
+from radloom.errors import BadImage, MissingCodec
+from radloom.images.image import Image, check_size, from_samples
+from radloom.images.turns import ORIENTATIONS
 
-MILLIMETRES_IN = {3: 10.0, 4: 1.0, 5: 0.001}  # by ResolutionUnit. Inches are print settings, not scale
+# Inches are left out: they are print settings, not scale.
+MILLIMETRES_IN = {
+    **dict.fromkeys(("nm", "nanometer"), 1e-6),
+    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1e-3),
+    **dict.fromkeys(("mm", "millimeter"), 1.0),
+    **dict.fromkeys(("cm", "centimeter"), 10.0),
+    **dict.fromkeys(("m", "meter"), 1000.0),
+}
+SCREEN_PIXELS = (25.4 / 72, 25.4 / 96)  # mm. Converters write these defaults per centimetre too
+BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro")
+UNDESCRIBED = ("generic", "shaped", "uniform")  # kinds of series whose files name no resolution levels
 
 
 def read(data: bytes) -> Image:
     with tifffile.TiffFile(io.BytesIO(data)) as file:
         first = file.pages.first
         check_size(first.imagelength, first.imagewidth, first.imagedepth)
-        pages = [page for page in file.pages if page is first or not page.is_reduced]
-        check_size(first.imagelength, first.imagewidth, first.imagedepth * len(pages))
-        if any(page.shaped != first.shaped for page in pages):
-            raise BadImage("its pages differ in size, so they are not one volume; save each on its own")
-        if first.compression not in tifffile.TIFF.DECOMPRESSORS:
-            name = getattr(first.compression, "name", first.compression)
-            raise BadImage(f"it needs the {name} codec, which imagecodecs does not provide")
-        # A page is (planes, depth, rows, columns, interleaved channels).
-        stacked = np.concatenate([page.asarray(squeeze=False) for page in pages], axis=1)
-        samples = np.moveaxis(stacked, 0, -1).reshape(*stacked.shape[1:4], -1)
-        orientation = first.tags.valueof("Orientation", 1)
-        samples, indices, bits = upright(samples, orientation), None, first.bitspersample
-
-        if first.photometric == tifffile.PHOTOMETRIC.PALETTE:
-            indices = samples[..., 0].astype(np.uint16)
-            # The standard asks for 16-bit colours, but most writers start from 8 bits.
-            palette = first.colormap.T
-            samples, bits = (palette >> 8 if palette.max() > 255 else palette)[indices], 8
-        elif first.photometric == tifffile.PHOTOMETRIC.SEPARATED:
-            full = 2**bits - 1
-            samples = np.rint((full - samples[..., :3]) * (1 - samples[..., 3:4] / full)).astype(
-                samples.dtype
-            )
-        elif first.photometric == tifffile.PHOTOMETRIC.YCBCR and first.compression not in (6, 7):
-            samples = samples[..., :1]  # luminance; JPEG decoding has already made RGB
-        image = from_samples(samples, "TIFF", bits)
-        image.encoding.indices = indices
-        image.encoding.inverted = first.photometric == tifffile.PHOTOMETRIC.MINISWHITE
-        if first.resolutionunit in MILLIMETRES_IN and all(first.resolution):
-            across, down = (MILLIMETRES_IN[first.resolutionunit] / density for density in first.resolution)
-            image.set_spacing(*((across, down) if orientation > 4 else (down, across)))
+        series = _pictures(file)
+        page = series[0].keyframe
+        pixels = page.imagelength * page.imagewidth
+        planes = sum(each.size for each in series) // (pixels * page.samplesperpixel)
+        check_size(page.imagelength, page.imagewidth, planes)
+        if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+            name = getattr(page.compression, "name", page.compression)
+            raise MissingCodec(f"it needs the {name} codec, which imagecodecs lacks; save it uncompressed")
+        samples = np.concatenate([_samples(each) for each in series])
+        image = _interpreted(samples, page, has_channels="C" in series[0].axes)
+        turn = ORIENTATIONS.get(page.tags.valueof("Orientation", 0))
+        if turn:
+            image.stand_upright(turn)
+        if spacing := _spacing(file, page):
+            image.set_spacing(*(spacing[::-1] if turn and turn.axes[1] == 2 else spacing))
     return image
+
+
+def _pictures(file: Any) -> list[Any]:
+    """The file's series, without those that it marks as smaller versions or as trimmings."""
+    every = [level for each in file.series for level in (each.levels if each.kind in UNDESCRIBED else [each])]
+    kept = [
+        each
+        for each in every
+        if not (each.keyframe.is_reduced or each.keyframe.is_mask or each.name in BESIDE_A_SLIDE)
+    ] or every[:1]
+    if len({(each.keyframe.shaped, each.keyframe.photometric) for each in kept}) > 1:
+        raise BadImage("its pages differ in size or kind, so they are not one volume; save each on its own")
+    if len(kept) > 1 and file.is_ome:
+        raise BadImage(f"it holds {len(kept)} separate images; save each on its own")
+    if any(page is None for each in kept for page in each.pages):
+        raise BadImage("it is truncated, or some of its planes are in other files; save it as one file")
+    return kept
+
+
+def _samples(series: Any) -> Array:
+    """As (slices, rows, columns, channels)."""
+    axes, shape = series.axes, series.shape
+    stacked = [at for at, axis in enumerate(axes) if axis not in "YXCS"]
+    if sum(shape[at] > 1 for at in stacked) > 1:
+        raise BadImage(f"it holds several volumes, of shape {shape} ({axes}); save the one to be measured")
+    if "C" in axes and "S" in axes:
+        raise BadImage("it has several channels, each in colour; save the one to be measured")
+    order = [*stacked, *(axes.index(axis) for axis in "YXCS" if axis in axes)]
+    page, slices = series.keyframe, math.prod(shape[at] for at in stacked)
+    values = series.asarray()
+    if values.shape != shape:
+        raise BadImage("it is truncated: it has fewer pages than its header says")
+    return np.asarray(values.transpose(order).reshape(slices, page.imagelength, page.imagewidth, -1))
+
+
+def _interpreted(samples: Array, page: Any, has_channels: bool) -> Image:
+    bits, indices = page.bitspersample, None
+    if page.photometric == PHOTOMETRIC.PALETTE and not has_channels:
+        indices = samples[..., 0].astype(np.uint16)
+        # The standard asks for 16-bit colours, but most writers start from 8 bits.
+        palette = page.colormap.T
+        samples, bits = (palette >> 8 if palette.max() > 255 else palette)[indices], 8
+    elif page.photometric == PHOTOMETRIC.SEPARATED:
+        full = 2**bits - 1
+        samples = np.rint((full - samples[..., :3]) * (1 - samples[..., 3:4] / full)).astype(samples.dtype)
+    elif page.photometric == PHOTOMETRIC.YCBCR and page.compression not in (6, 7):
+        samples = samples[..., :1]  # luminance; JPEG decoding has already made RGB
+    elif page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE) and page.samplesperpixel > 1:
+        with_alpha = page.samplesperpixel == 2 and any(page.extrasamples)
+        has_channels = not with_alpha and page.samplesperpixel != 3
+    image = from_samples(samples, "TIFF", bits, colour=not has_channels)
+    image.encoding.inverted = page.photometric == PHOTOMETRIC.MINISWHITE
+    image.encoding.stored = indices
+    return image
+
+
+def _spacing(file: Any, page: Any) -> tuple[float, float] | None:
+    """Millimetres between the stored rows, and between the columns."""
+    if file.is_ome:
+        pixels = ElementTree.fromstring(file.ome_metadata).find(".//{*}Pixels")
+        if pixels is not None and pixels.get("PhysicalSizeX") and pixels.get("PhysicalSizeY"):
+            sizes = [float(pixels.attrib[f"PhysicalSize{axis}"]) for axis in "YX"]
+            return _in_millimetres(sizes, [pixels.get(f"PhysicalSize{axis}Unit", "µm") for axis in "YX"])
+    if "XResolution" not in page.tags or not all(page.resolution):
+        return None
+    sizes = [1 / density for density in reversed(page.resolution)]
+    if unit := (imagej := file.imagej_metadata or {}).get("unit"):
+        return _in_millimetres(sizes, [imagej.get("yunit", unit), unit])
+    spacing = _in_millimetres(sizes, [getattr(page.resolutionunit, "name", "")] * 2)
+    return None if spacing and np.isclose(spacing[0], SCREEN_PIXELS, rtol=1e-3).any() else spacing
+
+
+def _in_millimetres(sizes: list[float], units: list[str]) -> tuple[float, float] | None:
+    down, across = (
+        size * MILLIMETRES_IN.get(str(unit).lower(), 0) for size, unit in zip(sizes, units, strict=True)
+    )
+    return (down, across) if down > 0 and across > 0 else None
