@@ -88,7 +88,8 @@ def _methods(study: Study, extractor: Extractor | None, resamples: int, run: Run
     sentences = [methods.cohort_sentence(study.samples, study.labels.classes, is_synthetic(plan.notes))]
     if facts:
         colour, volumes = any(fact.colour for fact in facts), any(fact.slices > 1 for fact in facts)
-        sentences.append(study.job.settings.preprocess.method(plan.masked, colour, volumes))
+        units = {fact.intensity_unit for fact in facts}
+        sentences.append(study.job.settings.preprocess.method(plan.masked, colour, volumes, units))
     sentences += [
         methods.features_sentence(extractor, len(study.columns), plan.masked),
         method.describe(

@@ -14,7 +14,7 @@ from radloom.spreadsheet import Row, from_csv
 # A sheet's own column of one of these names is carried along as `sheet_NAME`.
 RESERVED = re.compile(
     "image_id|image|label|group|status|reason|mask|patient|split|site|picture|format|width|height|slices|bits"
-    "|spacing_mm|colour|scout|blank|flipped|sha256|(array|features|mask_array)(_sha256)?"
+    "|spacing_mm|colour|scout|blank|flipped|intensity_unit|sha256|(array|features|mask_array)(_sha256)?"
 )
 FACTS = [item.name for item in fields(Facts)]
 
@@ -87,8 +87,13 @@ def _sample(row: dict[str, str]) -> Sample:
         sample.sha256, sample.array = row["sha256"], Stored(row["array"], row["array_sha256"])
         width, height, slices, bits = (int(row[name]) for name in ("width", "height", "slices", "bits"))
         spacing = float(row["spacing_mm"]) if row["spacing_mm"] else None
-        flags = (row[name] == "True" for name in ("colour", "scout", "blank", "flipped"))
-        sample.facts = Facts(row["format"], width, height, slices, bits, spacing, *flags)
+        colour, scout, blank, flipped = (
+            row[name] == "True" for name in ("colour", "scout", "blank", "flipped")
+        )
+        unit = row.get("intensity_unit", "")
+        sample.facts = Facts(
+            row["format"], width, height, slices, bits, spacing, colour, scout, blank, flipped, unit
+        )
     return sample
 
 
