@@ -190,6 +190,26 @@ def test_a_tiff_gives_all_of_its_slices_at_full_resolution(layout):
     assert np.array_equal(measure.read("x.tif").values, STACK)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"compression": "zlib"}, {"imagej": True}, {"imagej": True, "truncate": True}]
+)
+def test_a_tiff_that_has_lost_pages_is_refused(options):
+    tifffile.imwrite("x.tif", STACK, metadata={"axes": "ZYX"}, **options)
+    whole = Path("x.tif").read_bytes()
+    Path("cut.tif").write_bytes(whole[: len(whole) * 6 // 10])
+    assert np.array_equal(measure.read("x.tif").values, STACK)
+    with pytest.raises(BadImage, match="truncated"):
+        measure.read("cut.tif")
+
+
+def test_a_tiffs_axes_may_come_in_any_order():
+    for count, metadata in ((5, {"axes": "YXC"}), (2, {})):
+        tifffile.imwrite("x.tif", np.dstack(STACK[:count]), metadata=metadata)
+        assert (channel("x.tif", 1) == STACK[1]).all()
+    tifffile.imwrite("x.tif", np.dstack(STACK), metadata={"axes": "YXZ"})
+    assert np.array_equal(measure.read("x.tif").values, STACK)
+
+
 def test_a_tiff_of_several_pictures_or_volumes_is_refused():
     tifffile.imwrite("time.tif", np.stack([STACK] * 2), imagej=True, metadata={"axes": "TZYX"})
     for name, second, options in (("sizes", GREY[::2, ::2], {}), ("scenes", STACK[1], {"ome": True})):

@@ -2,6 +2,7 @@
 
 import io
 import math
+import struct
 from typing import Any
 from xml.etree import ElementTree
 
@@ -36,11 +37,12 @@ def read(data: bytes) -> Image:
         pixels = page.imagelength * page.imagewidth
         planes = sum(each.size for each in series) // (pixels * page.samplesperpixel)
         check_size(page.imagelength, page.imagewidth, planes)
+        _check_whole(file, data, planes)
         if page.compression not in tifffile.TIFF.DECOMPRESSORS:
             name = getattr(page.compression, "name", page.compression)
             raise MissingCodec(f"it needs the {name} codec, which imagecodecs lacks; save it uncompressed")
         samples = np.concatenate([_samples(each) for each in series])
-        image = _interpreted(samples, page, has_channels="C" in series[0].axes)
+        image = _interpreted(samples, page, has_channels="C" in _axes(series[0]))
         turn = ORIENTATIONS.get(page.tags.valueof("Orientation", 0))
         if turn:
             image.stand_upright(turn)
@@ -66,20 +68,30 @@ def _pictures(file: Any) -> list[Any]:
     return kept
 
 
+def _check_whole(file: Any, data: bytes, planes: int) -> None:
+    """tifffile reads the pages that it finds, and only logs that the others are missing."""
+    (following,) = struct.unpack_from(file.tiff.offsetformat, data, file.pages.next_page_offset)
+    if following >= len(data) or planes < (file.imagej_metadata or {}).get("images", 1):
+        raise BadImage("it is truncated: some of its pages are missing")
+
+
+def _axes(series: Any) -> str:
+    """tifffile writes an array of (rows, columns, 2) as pages that are two pixels wide."""
+    return "YXC" if (series.axes, series.shape[-1]) == ("QYX", 2) else str(series.axes)
+
+
 def _samples(series: Any) -> Array:
     """As (slices, rows, columns, channels)."""
-    axes, shape = series.axes, series.shape
+    axes, shape = _axes(series), series.shape
     stacked = [at for at, axis in enumerate(axes) if axis not in "YXCS"]
     if sum(shape[at] > 1 for at in stacked) > 1:
         raise BadImage(f"it holds several volumes, of shape {shape} ({axes}); save the one to be measured")
     if "C" in axes and "S" in axes:
         raise BadImage("it has several channels, each in colour; save the one to be measured")
     order = [*stacked, *(axes.index(axis) for axis in "YXCS" if axis in axes)]
-    page, slices = series.keyframe, math.prod(shape[at] for at in stacked)
-    values = series.asarray()
-    if values.shape != shape:
-        raise BadImage("it is truncated: it has fewer pages than its header says")
-    return np.asarray(values.transpose(order).reshape(slices, page.imagelength, page.imagewidth, -1))
+    slices = math.prod(shape[at] for at in stacked)
+    rows, columns = (shape[axes.index(axis)] for axis in "YX")
+    return np.asarray(series.asarray().transpose(order).reshape(slices, rows, columns, -1))
 
 
 def _interpreted(samples: Array, page: Any, has_channels: bool) -> Image:
