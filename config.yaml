@@ -29,6 +29,8 @@ output: results
 #mode: run
 ## stop lists bad images and fails before evaluation; skip leaves them out
 #on_bad_image: stop
+## skip leaves out images whose mask is empty, but no other bad ones
+#on_empty_mask: stop
 
 #columns:
 #  # The sheet's column of image paths, if not a usual name

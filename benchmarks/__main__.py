@@ -4,8 +4,8 @@ import importlib
 import os
 import sys
 
-SPEED = ("gabor", "families", "commands", "tuning", "scale")
-SLOW = ("large_table", "simulations", "verdicts", "accuracy", "enhancement", "best_of_44")
+SPEED = ("gabor", "families", "commands", "tuning", "copies", "scale")
+SLOW = ("large_table", "simulations", "verdicts", "unusual", "accuracy", "enhancement", "best_of_44")
 
 # Peers get one thread too. This must come before NumPy loads.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")

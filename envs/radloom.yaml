@@ -6,12 +6,15 @@ dependencies:
 - pip
 - pip:
   - charset-normalizer==3.5.3
+  - cloudpickle==3.1.3
   - imagecodecs==2026.3.6
   - jinja2==3.1.6
+  - joblib==1.6.0
   - matplotlib==3.11.2
   - netpbmfile==2026.1.29
   - nibabel==5.5.0
   - numpy==2.4.6
+  - opencv-python-headless==5.1.0.95
   - openpyxl==3.1.5
   - optuna==5.1.0
   - pandas==3.1.2

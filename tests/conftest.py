@@ -10,6 +10,11 @@ from support.cohorts import write_cohort
 from support.running import QUICK, ROOT, radloom
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _a_key_of_its_own(tmp_path_factory):
+    os.environ["RADLOOM_KEY_FILE"] = str(tmp_path_factory.mktemp("key") / "key")
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not os.environ.get("RADLOOM_TEST_DATA"):

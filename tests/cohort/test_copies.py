@@ -1,16 +1,22 @@
 import io
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter, ImageOps
 
+from benchmarks.copies import augmented, encoded
+from radloom.cohort.altered import find_altered, is_copy
 from radloom.cohort.copies import find_copies, find_repeated_rows
 from radloom.cohort.discover import discover
 from radloom.cohort.groups import components
 from radloom.images.preprocess import preprocess
 from radloom.images.readers import decode
+from radloom.images.sketch import sketch
 from radloom.settings import load
-from support.cohorts import texture
+from support.cohorts import disc, save, texture
+from support.running import radloom, rows
 
 SETTINGS = load({})
 
@@ -34,21 +40,91 @@ def test_altered_copies_are_found_and_others_are_not():
     assert find_copies([*map(saved, originals), *copies, *blanks]) == [*range(40), 0, 0, 0, 0, 0, 45, 46]
 
 
-def pictures(source):
+def pictures(files):
+    """For each file's bytes, the first that shows its picture."""
+    images = [decode(data) for data in files]
+    sketches = np.array([sketch(image) for image in images])
+
+    def confirm(pairs):
+        return [is_copy(sketches[pair.one], sketches[pair.other], pair.mirrored) for pair in pairs]
+
+    thumbnails = [preprocess(image, [], SETTINGS.preprocess).thumbnail for image in images]
+    return find_copies(thumbnails, known=find_altered(sketches["signatures"], sketches["count"], confirm))
+
+
+def read(source):
     cohort = discover(source, SETTINGS, labelled=True)
-    return cohort.cases, find_copies([thumbnail((cohort.root / s.image).read_bytes()) for s in cohort.cases])
+    return cohort.cases, [(cohort.root / case.image).read_bytes() for case in cohort.cases]
 
 
-def test_brain_253_holds_about_210_pictures(shared):
-    assert 190 <= len(set(pictures(shared / "data/brain-253")[1])) <= 212
+def test_turned_zoomed_shifted_and_cropped_copies_join_their_source_and_no_other():
+    random = np.random.default_rng(0)
+    sources = [Image.fromarray(texture(seed, (60, 70), 50)).resize((210, 180)) for seed in range(30)]
+    copies = [augmented(source, random) for source in sources]
+    copies += [encoded(sources[0].crop((25, 10, 190, 150))), encoded(sources[1].rotate(90, expand=True))]
+    blanks = [encoded(Image.new("L", (50, 50), 9))] * 2
+    assert pictures([*map(encoded, sources), *copies, *blanks]) == [*range(30), *range(30), 0, 1, 62, 63]
+
+
+def test_many_copies_of_one_picture_are_one_group():
+    """Each variant has seven exact twins, which get all of its best votes."""
+    random, source = np.random.default_rng(1), Image.fromarray(texture(0, (60, 60))).resize((160, 160))
+    variants = [Image.open(io.BytesIO(augmented(source, random))) for _ in range(5)]
+    assert set(pictures([encoded(each.transpose(way)) for each in variants for way in Image.Transpose])) == {
+        0
+    }
+
+
+def test_brain_253_holds_at_most_199_pictures_and_new_copies_join_them(shared):
+    _, files = read(shared / "data/brain-253")
+    random = np.random.default_rng(0)
+    heads = pictures([*files, *(augmented(Image.open(io.BytesIO(data)), random) for data in files[::2])])
+    assert 190 <= len(set(heads[:253])) <= 199 and np.mean(np.equal(heads[253:], heads[:253:2])) >= 0.97
 
 
 @pytest.mark.parametrize("name", ["lgg-flair", "mias"])
 def test_no_two_patients_are_joined(name, shared, request):
-    samples, heads = pictures(request.getfixturevalue("mias") if name == "mias" else shared / "data" / name)
-    assert all(
-        sample.ties.patient == samples[head].ties.patient for sample, head in zip(samples, heads, strict=True)
+    cases, files = read(request.getfixturevalue("mias") if name == "mias" else shared / "data" / name)
+    pairs = zip(cases, pictures(files), strict=True)
+    assert all(case.ties.patient == cases[head].ties.patient for case, head in pairs)
+
+
+def test_a_study_ties_turned_copies_and_one_new_image_redoes_none_of_it(tmp_path):
+    for number, turn in np.ndindex(8, 3):
+        save(tmp_path / f"in/{number}_{turn}.png", np.rot90(texture(number, (64, 64)), turn))
+    radloom("features", "in", "--set=features.families=[hist]")
+    assert len({row["group"] for row in rows(tmp_path / "results/samples.csv")}) == 8
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("results/preprocessed/*/*.sketch")}
+
+    # If the remembered answers are used, turning them all to "no" shows.
+    remembered = dict(np.load(tmp_path / "results/.radloom/compared.npz"))
+    np.savez(tmp_path / "results/.radloom/compared.npz", **remembered | {"same": remembered["same"] & False})
+    save(tmp_path / "in/new.png", texture(99, (64, 64)))
+    radloom("features", "in", "--set=features.families=[hist]")
+    assert len({row["group"] for row in rows(tmp_path / "results/samples.csv")}) > 12
+    assert len(before) == 24 and all(path.stat().st_mtime_ns == written for path, written in before.items())
+
+
+def test_one_file_with_two_masks_is_one_group_and_an_empty_mask_can_be_left_out(tmp_path):
+    """The masks lie in other slices, so the thumbnails differ."""
+    np.save("scan.npy", np.stack([texture(at) for at in range(6)]))
+    for name, at in (("a", 0), ("b", 5), ("none", 9)):
+        np.save(f"{name}.npy", (np.arange(6) == at)[:, None, None] & disc((48, 48), 12))
+    shutil.copy("scan.npy", "again.npy")
+    Path("s.csv").write_text(
+        "id,image,mask,patient\n1,scan.npy,a.npy,P\n2,again.npy,b.npy,Q\n3,scan.npy,none.npy,R\n"
     )
+    command = ("features", "s.csv", "--set=features.families=[hist]", "--set=preprocess.slices=largest")
+    assert "on_empty_mask=skip" in radloom(*command, fails=True)
+    radloom(*command, "--set=on_empty_mask=skip")
+    assert [(row["group"], row["status"]) for row in rows("results/samples.csv")] == [
+        ("P", "ok"),
+        ("P", "ok"),
+        ("", "skipped"),
+    ]
+    Path("again.npy").write_bytes(b"junk")
+    said = radloom(*command, "--set=on_empty_mask=skip", fails=True)
+    assert "1 image cannot be used" in said and "again.npy" in said
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -7,13 +7,13 @@ import pytest
 import sklearn
 
 from radloom.cohort.case import Case
+from radloom.cohort.recognising import Likenesses
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.fitting import assemble, evaluate
 from radloom.learning.folds import training_fold
 from radloom.learning.learners import CLASSIFIERS, LEARNERS, fitted_parts
 from radloom.learning.model import Model
-from radloom.learning.novelty import Novelty
 from radloom.learning.settings import EvaluationSettings
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")
@@ -80,9 +80,7 @@ def test_it_is_saved_and_refits_after_an_upgrade(name, tmp_path):
         stored, versions = {"evaluation": settings.model_dump()}, {"scikit-learn": version}
         about = saved_model.About(name, "all", dataset.columns, stored, False, False, False, versions)
         cases = [Case(str(at)) for at in everyone]
-        for file, data in saved_model.dump(
-            model, Novelty.of(dataset.features), about, dataset, everyone, cases, []
-        ):
+        for file, data in saved_model.dump(model, about, dataset, everyone, Likenesses.of(cases)):
             (tmp_path / file).write_bytes(data)
         loaded = saved_model.load(tmp_path)
         assert loaded.refitted == (version == "0.1")

@@ -7,11 +7,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 import radloom as api
 from support import dicom
@@ -57,12 +56,6 @@ def test_predict_replaces_no_file_of_the_users(finished):
     assert (finished / "quick.yaml").read_text() == before
 
 
-def test_a_model_that_holds_a_foreign_function_is_not_loaded(finished):
-    skops.io.dump([FunctionTransformer(shutil.which)], finished / "results/model/pipelines.skops")
-    with pytest.raises(api.RadloomError, match=r"shutil\.which.*not loaded"):
-        api.load_model(finished / "results")
-
-
 def test_a_model_from_a_later_radloom_says_so(finished):
     path = finished / "results/model/model.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
@@ -94,7 +87,9 @@ def test_an_external_test_knows_dicom_patients(finished):
     for at in range(4):
         dicom.write(finished / f"new/normal/{at}.dcm", dicom.dataset(texture(at), PatientID=f"P{at // 2}"))
     batch = api.load_model(finished / "results").measure(finished / "new", [], 1)
-    assert [case.ties.patient for case in batch.cases] == ["normal/0.dcm"] * 2 + ["normal/2.dcm"] * 2
+    assert [case.ties.patient for case in batch.likenesses.cases] == ["normal/0.dcm"] * 2 + [
+        "normal/2.dcm"
+    ] * 2
 
 
 def test_an_external_table_keeps_coarse_rows_and_sets_training_patients_apart(tmp_path):

@@ -7,36 +7,48 @@ from support import slurm
 from support.plugins import write_plugin
 from support.running import BIN, call, need, outputs, quick
 
+STUDY = (BIN / "radloom", "run", "images", "--config", "quick.yaml", "--out", "on a cluster")
+PLUGIN = ("--set", "features.plugins=[spread.py]")
+# This cluster has no accounting database, and the test should not wait between polls.
+ON_SLURM = (
+    *("--profile", "slurm", "--", "--slurm-status-command", "squeue", "--slurm-no-account"),
+    *("--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"),
+)
+HANG_UP = """
+"$@" > said 2>&1 &
+for _ in $(seq 300); do
+    squeue -h | grep -q " R " && grep -qs "SLURM jobid" on*/logs/*.log && break
+    sleep 0.2
+done
+kill -HUP $!
+flock "on a cluster/.radloom/lock" squeue -h -t running,pending > left
+"""
 
-def test_a_study_on_slurm_equals_a_local_one(finished, tmp_path):
+
+@pytest.fixture
+def sandbox(tmp_path):
     need("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare")
     if os.geteuid() and not os.environ.get("CI"):
         pytest.skip("starting Slurm needs root")
-    plugin = ("--set", f"features.plugins=[{write_plugin(finished).name}]")
-    (state := tmp_path / "s").mkdir()
-    sandbox = ["unshare", "--net", "--mount", sys.executable, "-P", slurm.__file__, state]
-    study = [
-        BIN / "radloom",
-        "run",
-        "images",
-        "--config",
-        "quick.yaml",
-        "--out",
-        "on a cluster",
-        "--profile",
-        "slurm",
-    ]
-    # This cluster has no accounting database, and the test should not wait between polls.
-    executor = [
-        "--slurm-status-command",
-        "squeue",
-        "--slurm-no-account",
-        "--slurm-init-seconds-before-status-checks",
-        "1",
-    ]
-    call(*sandbox, *study, *plugin, "--", *executor, "--seconds-between-status-checks", "1", cwd=finished)
-    quick("run", finished, *plugin)
+    (tmp_path / "s").mkdir()
+    return ["unshare", "--net", "--mount", sys.executable, "-P", slurm.__file__, tmp_path / "s"]
+
+
+def test_a_study_on_slurm_equals_a_local_one(finished, sandbox):
+    write_plugin(finished)
+    call(*sandbox, *STUDY, *PLUGIN, *ON_SLURM, cwd=finished)
+    quick("run", finished, *PLUGIN)
     assert outputs(finished / "on a cluster") == outputs(finished / "results")
     assert b"spread_iqr" in outputs(finished / "results")["features_dictionary.csv"]
     # preprocess, extract, two evaluations, summarise, model and report; merge, split and record stay local
-    assert (state / "jobs.txt").read_text().count("JobState=COMPLETED") == 7
+    assert (sandbox[-1] / "jobs.txt").read_text().count("JobState=COMPLETED") == 7
+
+
+def test_a_dropped_connection_cancels_the_jobs_before_the_lock_is_free(finished, sandbox):
+    plugin = write_plugin(finished)
+    plugin.write_text(
+        f"import os, time\ntime.sleep(100 * ('SLURM_JOB_ID' in os.environ))\n{plugin.read_text()}"
+    )
+    call(*sandbox, "sh", "-c", HANG_UP, "sh", *STUDY, *PLUGIN, *ON_SLURM, cwd=finished)
+    log = "".join(path.read_text() for path in finished.glob("on a cluster/logs/*.log"))
+    assert "SLURM jobid" in log and not (finished / "left").read_text()

@@ -68,8 +68,8 @@ def test_adding_tuning_or_editing_a_family_computes_only_that_one(finished):
 
 
 def test_a_plugins_key_covers_the_modules_beside_it_and_its_libraries(tmp_path):
-    (tmp_path / "helpers.py").write_text("import yaml, openpyxl.styles as styles\n")
-    (tmp_path / "mine.py").write_text("def compute():\n    from helpers import (\n        yaml,\n    )\n")
+    (tmp_path / "helpers.py").write_text("try: import yaml, \\\n openpyxl.styles as styles\nexcept: pass\n")
+    (tmp_path / "mine.py").write_text("from helpers import *\n")
     code = behind(tmp_path / "mine.py")
     assert tmp_path / "helpers.py" in code.files and code.libraries.keys() == {"pyyaml", "openpyxl"}
 
@@ -119,6 +119,7 @@ def test_a_model_needs_to_be_given_its_plugin_and_notices_an_edit(finished):
         ("My family", "", "", "plain name"),
         ("spread", "FAMILY =", "OTHER =", "must define FAMILY"),
         ("spread", "import numpy", "import nonesuch", "failed at line 2: ModuleNotFoundError"),
+        ("spread", "float(high)", "1 / 0", r"spread.py failed at line \d+: ZeroDivisionError"),
         ("spread", '"spread_high": "A', '"high": "A', "must start with spread_, unlike high"),
         ("spread", '"spread_high": float', '"spread_low": float', "'spread_high', but gave no value"),
     ],

@@ -59,7 +59,7 @@ def test_a_users_rule_is_left_alone_by_settings_that_come_after_its_input(finish
 
 def test_a_module_shares_its_config_with_the_users_own_settings(finished):
     (finished / "Snakefile").write_text('configfile: "own.yaml"\n' + MODULE.format(config="config"))
-    (finished / "own.yaml").write_text(yaml.safe_dump(CONFIG | {"my_threshold": 3}))
+    (finished / "own.yaml").write_text(yaml.safe_dump(CONFIG | {"my_threshold": 3, "model": "mine"}))
     snakemake(finished, "mine", "--config", "colour=blue")
     assert len(pd.read_parquet(finished / "mine.parquet")) == 20
     assert "Did you mean `input`" in snakemake(finished, "mine", "--config", "inptu=elsewhere", fails=True)
@@ -80,6 +80,13 @@ def test_every_output_is_a_target_and_is_current(finished):
 
     snakemake(finished, "results/metrics/sites.csv", *PLAIN, fails=True)
     assert "has no metrics/sites.csv" in (results / "logs/jobs/optional/metrics/sites.csv.log").read_text()
+
+
+def test_a_users_file_under_an_optional_outputs_name_is_never_deleted(finished):
+    (mine := finished / "results/metrics/sites.csv").write_text("mine")
+    os.utime(mine, (1e9, 1e9))
+    snakemake(finished, "results/metrics/sites.csv", *PLAIN)
+    assert mine.read_text() == "mine"
 
 
 def test_a_dry_run_of_other_settings_and_a_forced_run_change_nothing(finished):

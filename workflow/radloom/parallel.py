@@ -4,13 +4,16 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from radloom.errors import RadloomError
+
+PLUGIN_MODULES = "radloom_plugin_"  # how their names start
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -37,9 +40,31 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], work
     if workers <= 1:
         yield from map(function, items)
         return
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    with ProcessPoolExecutor(workers, context, _remember, (function,)) as pool:
-        yield from pool.map(_call, items, chunksize=max(1, min(8, len(items) // (16 * workers))))
+    try:
+        if sys.platform == "linux":
+            with ProcessPoolExecutor(
+                workers, multiprocessing.get_context("fork"), _remember, (function,)
+            ) as pool:
+                yield from pool.map(_call, items, chunksize=max(1, min(8, len(items) // (16 * workers))))
+        else:
+            yield from _without_fork(function, items, workers)
+    except BrokenExecutor:
+        raise RadloomError(
+            "A worker was killed, perhaps for memory. Run the same command to go on, or use fewer --cores."
+        ) from None
+
+
+def _without_fork(
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Result]:
+    """Unlike multiprocessing's, joblib's new processes do not run the user's script again."""
+    import cloudpickle
+    import joblib
+
+    for module in [module for name, module in sys.modules.items() if name.startswith(PLUGIN_MODULES)]:
+        cloudpickle.register_pickle_by_value(module)  # a new process could not import it
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        yield from joblib.Parallel(workers, return_as="generator")(map(joblib.delayed(function), items))
 
 
 def _remember(function: Callable[[Any], Any]) -> None:

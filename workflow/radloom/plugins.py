@@ -4,15 +4,18 @@ import importlib.util
 import re
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from radloom.digests import file_sha256
 from radloom.errors import RadloomError
-from radloom.features.family import Family
+from radloom.features.family import Family, View
 from radloom.features.registry import BUILT_IN, FeatureSettings
+from radloom.parallel import PLUGIN_MODULES
 
 NAME = re.compile("[a-z][a-z0-9_]*")
 
@@ -40,18 +43,32 @@ def _run(path: Path, sha256: str) -> Family[Any]:
     """Once for each content, so that a notebook sees an edit."""
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for modules beside it. Last, so that it hides no library
-    spec = importlib.util.spec_from_file_location(f"radloom_plugin_{path.stem}_{sha256[:8]}", path)
+    spec = importlib.util.spec_from_file_location(f"{PLUGIN_MODULES}{path.stem}_{sha256[:8]}", path)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
+    with _blaming(path):
         # From the source: cached bytecode goes by size and date, and can miss a quick edit.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    if not isinstance(family := getattr(module, "FAMILY", None), Family):
+        raise RadloomError(f"The plugin {path} must define FAMILY, a radloom.features.family.Family.")
+
+    def compute(view: View, options: Any) -> dict[str, float]:
+        with _blaming(path):
+            return family.compute(view, options)
+
+    return replace(family, compute=compute)
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """An error in the user's code is theirs to mend, so it is told with its file and line."""
+    try:
+        yield
+    except RadloomError:
+        raise
     except Exception as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
         ]
         where = f" at line {lines[-1]}" if lines else ""
         raise RadloomError(f"The plugin {path} failed{where}: {type(error).__name__}: {error}") from error
-    if not isinstance(family := getattr(module, "FAMILY", None), Family):
-        raise RadloomError(f"The plugin {path} must define FAMILY, a radloom.features.family.Family.")
-    return family

@@ -40,6 +40,9 @@ class Settings(CohortSettings):
     on_bad_image: Literal["stop", "skip"] = Field(
         "stop", description="`stop` lists bad images and fails before evaluation; `skip` leaves them out"
     )
+    on_empty_mask: Literal["stop", "skip"] = Field(
+        "stop", description="`skip` leaves out images whose mask is empty, but no other bad ones"
+    )
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
@@ -95,7 +98,8 @@ def without_strangers(config: Layer) -> Layer:
     return {
         key: value
         for key, value in config.items()
-        if difflib.get_close_matches(key, Settings.model_fields, cutoff=0.8)
+        # Many workflows have a `model` of their own.
+        if key != "model" and difflib.get_close_matches(key, Settings.model_fields, cutoff=0.8)
     }
 
 

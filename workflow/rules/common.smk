@@ -1,3 +1,5 @@
+import re
+
 from radloom.learning.learners import LEARNERS
 
 CONDA = "../../envs/radloom.yaml"
@@ -16,13 +18,14 @@ def members(wildcards):
     return expand(OUTCOMES, classifier=LEARNERS[wildcards.classifier].members)
 
 
-# By name, so that a file of the user's beside them is never taken for one.
+# By name, and only where there is no file of the user's, which Snakemake would delete.
 TABLES = "left_out patients classes sites copies feature_values tables_compared selected majority".split()
 SWEEPS = [f"{name}_{learner.sweep.parameter}" for name, learner in LEARNERS.items() if learner.sweep]
 TABLES += [*LEARNERS, *(f"tables/{name}" for name in (*SWEEPS, *session.settings.evaluation.tables))]
-FIGURES = """comparison roc precision_recall calibration confusion importance top_features gabor_effects
-    gabor_scores sizes preprocessing wavelets filter_bank responses_[0-9]""".split()
-OPTIONAL = f"metrics/({'|'.join(TABLES)})[.]csv|figures/({'|'.join(FIGURES)})[.]svg"
+FIGURES = """comparison roc precision_recall calibration confusion importance top_features gabor_effects gabor_scores
+    sizes preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
+NAMES = [*(f"metrics/{name}.csv" for name in TABLES), *(f"figures/{name}.svg" for name in FIGURES)]
+OPTIONAL = "|".join(re.escape(name) for name in NAMES if not session.results.is_users(name))
 
 
 def writer_of(wildcards):

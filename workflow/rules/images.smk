@@ -53,6 +53,7 @@ rule merge:
     localrule: True
     conda:
         CONDA
+    threads: 8
     params:
         step=session.call("merge"),
     shell:

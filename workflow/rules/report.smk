@@ -3,6 +3,7 @@ rule model:
     input:
         **TABLE,
         **FOLDS,
+        cohort=session.cohort(),
         score_findings=path(".radloom/scores.json"),
         stamp=stamp("model"),
     output:

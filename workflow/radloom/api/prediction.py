@@ -4,46 +4,50 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from radloom import probes
-from radloom.api.extraction import image_and_masks
+from radloom.api.new_cases import NewImage, list_images, read_rows
 from radloom.base import Array
 from radloom.cohort import demo
 from radloom.cohort.case import Case
-from radloom.cohort.copies import find_copies, find_repeated_rows
-from radloom.cohort.discover import discover
+from radloom.cohort.copies import find_repeated_rows
+from radloom.cohort.groups import join
+from radloom.cohort.recognising import Likenesses, Seen, recognise
+from radloom.digests import file_sha256, sha256
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
-from radloom.images.readers.npy import is_one_picture
+from radloom.images.sketch import sketch
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset
-from radloom.measure import Source, measure
+from radloom.learning.novelty import Novelty
+from radloom.measure import Source, measure, read
 from radloom.notes import Note
 from radloom.parallel import one_thread, parallel_map
 from radloom.settings import Layer, Settings, load
 from radloom.spreadsheet import Row
-from radloom.wording import count, normalise, some
+from radloom.wording import canonical, count, some
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Pair = tuple[Source, list[Source]]  # an image and its masks
 UPGRADE = "Run the study again with this radloom, and use the model that it writes."
 
 
 @dataclass
 class Batch:
-    """New images, measured."""
+    """New cases, measured."""
 
-    cases: list[Case]
+    likenesses: Likenesses
     features: Array
-    thumbnails: list[bytes] = field(default_factory=list)
-    failures: dict[int, str] = field(default_factory=dict)
+    roles: dict[str, str]  # the header that played each role in their sheet
+    failures: dict[str, BadImage] = field(
+        default_factory=dict
+    )  # of the images that are not among them, by id
 
 
 @dataclass
@@ -52,12 +56,20 @@ class Prediction:
     predicted: str
     probabilities: dict[str, float]  # by class
     unusual: bool
-    in_training: str  # the training image that it is a copy of, if any
+    seen: Seen
 
     def cells(self) -> Row:
         scores = {f"probability_{name}": value for name, value in self.probabilities.items()}
-        flags: Row = {"unusual": self.unusual, "in_training": self.in_training}
+        flags: Row = {"unusual": self.unusual, "in_training": self.seen.image_id}
         return {"image_id": self.case.image_id, "predicted": self.predicted, **scores, **flags}
+
+
+class _Measured(NamedTuple):
+    values: list[float]
+    kind: str
+    sha256: str
+    thumbnail: bytes
+    sketch: Array | None
 
 
 class StudyModel:
@@ -67,7 +79,7 @@ class StudyModel:
         self, results: str | os.PathLike[str], plugins: Sequence[str | os.PathLike[str]] = ()
     ) -> None:
         self._saved, self._plugins = saved_model.load(Path(results)), list(map(str, plugins))
-        self._changed: dict[str, list[str]] = {}
+        self._checked_kinds: set[str] = set()
         self.about = self._saved.about
         self.classes: list[str] = self._saved.model.classes
         self.notes = [demo.NOTE] if self.about.synthetic else []
@@ -78,22 +90,33 @@ class StudyModel:
     def predict(self, images: Source | Iterable[Any], cores: int = 1) -> "pd.DataFrame":
         """One row per image: image_id, predicted, probability_<class>..., unusual and in_training.
 
-        `images` is a file, a folder, a sheet, an array, or a list of paths, arrays or (image, mask) pairs.
+        `images` is a folder, a sheet, a DataFrame, one image, or a list of images or (image, mask) tuples.
+        An image is a path, an array, a PIL image or a nibabel image.
         """
         import pandas as pd
 
         batch = self.measure(images, [], cores)
         if batch.failures:
-            raise BadImage("\n".join(batch.failures.values()))
+            raise BadImage("\n".join(map(str, batch.failures.values())))
         return pd.DataFrame([prediction.cells() for prediction in self.score(batch)])
 
     def measure(self, images: Source | Iterable[Any], overrides: list[Layer], cores: int) -> Batch:
         """`overrides` are settings about the new cohort, such as `labels`."""
         settings, columns = self._settings(overrides), self.about.columns
         if not self.about.from_images:
-            return self._from_table(images, settings)
-        cases, pairs = _list_images(images, settings)
-        if self.about.masked and not all(masks for _, masks in pairs):
+            cohort, features = read_rows(images, settings)
+            if lost := [name for name in columns if name not in features]:
+                raise RadloomError(
+                    f"The table lacks {count(len(lost), 'column')} that the model needs: {some(lost)}."
+                )
+            return Batch(
+                Likenesses.of(cohort.cases),
+                np.column_stack([features[name] for name in columns]),
+                cohort.roles,
+            )
+
+        cohort, new = list_images(images, settings, self.about.masked)
+        if self.about.masked and not all(image.masks for image in new):
             raise RadloomError(
                 "This model was trained with masks, so each new image needs one too: x_mask.png beside "
                 "x.png, a sheet with a `mask` column, or in Python a list of (image, mask) tuples."
@@ -103,29 +126,30 @@ class StudyModel:
             raise RadloomError(
                 f"The model needs {some(lost)}, which this radloom does not compute. {UPGRADE}"
             )
-        batch = Batch(cases, np.zeros((len(cases), len(columns))), [b""] * len(cases))
+        work = partial(_measure, settings, extractor, columns, bool(len(self._saved.training.sketches)))
+        cases, good, failures = [], [], {}
         with one_thread():
-            for at, result in enumerate(
-                parallel_map(partial(_measure, settings, extractor, columns), pairs, cores)
-            ):
-                if isinstance(result, str):
-                    batch.failures[at] = result
+            for case, result in zip(cohort.cases, parallel_map(work, new, cores), strict=True):
+                if isinstance(result, BadImage):
+                    failures[case.image_id] = result
                     continue
-                batch.features[at], batch.thumbnails[at], kind = result
-                if changed := self._changed_for(kind, settings):
-                    raise RadloomError(
-                        f"{cases[at].image_id} cannot be scored. For a {kind}, this radloom computes "
-                        f"{count(len(changed), 'feature')} differently than when the model was trained "
-                        f"({some(changed, 3)}). {UPGRADE}"
-                    )
-        return batch
+                self._check_meaning(case, result.kind, settings)
+                cases.append(case)
+                good.append(result)
+        if not good:
+            raise BadImage("\n".join(map(str, failures.values())))
+        sketches = [item.sketch for item in good if item.sketch is not None]
+        likenesses = Likenesses.of(
+            cases, [item.sha256 for item in good], [item.thumbnail for item in good], sketches
+        )
+        return Batch(likenesses, np.array([item.values for item in good]), cohort.roles, failures)
 
     def score(self, batch: Batch) -> list[Prediction]:
-        probabilities, predicted = self._saved.model.predict(
-            Dataset.of(batch.features, None, self.about.columns)
-        )
-        unusual = self._saved.novelty.distances(batch.features) > self._saved.novelty.limit
-        seen = self._seen_images(batch) if batch.thumbnails else self._seen_rows(batch)
+        saved, new = self._saved, batch.likenesses
+        probabilities, predicted = saved.model.predict(Dataset.of(batch.features, None, self.about.columns))
+        unusual = self._novelty.scores(batch.features, new.thumbnails) > self._novelty.limit
+        repeated = [] if self.about.from_images else self._repeated_rows(batch)
+        seen = recognise(saved.training, new, str(self.about.settings["copies"]), repeated)
         return [
             Prediction(
                 case,
@@ -134,8 +158,7 @@ class StudyModel:
                 bool(unusual[at]),
                 seen[at],
             )
-            for at, case in enumerate(batch.cases)
-            if at not in batch.failures
+            for at, case in enumerate(new.cases)
         ]
 
     def class_of(self, label: str) -> str | None:
@@ -143,13 +166,15 @@ class StudyModel:
         merges = self.about.settings["classes"]
         known: dict[str, str] = {}
         for name, parts in merges.items() if isinstance(merges, dict) else ():
-            known |= {normalise(str(part)): name for part in (parts if isinstance(parts, list) else [])}
-        return (known | {normalise(name): name for name in self.classes}).get(normalise(label))
+            known |= {canonical(str(part)): name for part in (parts if isinstance(parts, list) else [])}
+        return (known | {canonical(name): name for name in self.classes}).get(canonical(label))
 
-    def training_patients(self) -> set[str]:
-        """Those with an id of the user's. A DICOM patient is only named after an image."""
-        training = self._saved.training
-        return set(training["patient"].tolist()) - {"", *training["image_id"].tolist()}
+    @cached_property
+    def _novelty(self) -> Novelty:
+        dataset = self._saved.dataset
+        return Novelty(
+            dataset.features, self._saved.training.thumbnails[self._saved.rows], dataset.labels.groups
+        )
 
     def _settings(self, overrides: list[Layer]) -> Settings:
         """A model's files never say which plugin to run. Only its user does."""
@@ -159,54 +184,52 @@ class StudyModel:
                 f"This model needs the study's plugin {files}, and never loads one by itself. "
                 f"Give its path: --set 'features.plugins=[{files}]', or load_model(..., plugins=[...])."
             )
-        fixed: Layer = {"classes": None, "preset": None, "features": {"plugins": self._plugins}}
-        return load(self.about.settings, fixed, {} if self.about.masked else {"masks": "none"}, *overrides)
+        fixed: Layer = {
+            "classes": None,
+            "features": {"plugins": self._plugins},
+            "masks": "auto" if self.about.masked else "none",
+        }
+        # The labels must come from the column that they came from in the study, whatever else the sheet has.
+        label = self.about.roles.get("label", "label")
+        pinned = {} if canonical(label) == "label" else {"columns": {"label": label}}
+        return load(self.about.settings, fixed, pinned, *overrides)
 
-    def _changed_for(self, kind: str, settings: Settings) -> list[str]:
-        """The model's columns that now come out differently for this kind of image."""
-        if kind not in self._changed:
-            about = self.about
-            if about.probes is None:
-                references = probes.of_format_1(kind, settings, about.masked, about.columns)
-            else:  # if it was not trained on this kind, those that it was trained on must still hold
-                kinds = [kind] if kind in about.probes else list(about.probes)
-                references = [
-                    probes.Reference(each, settings, about.masked, about.columns, about.probes[each])
-                    for each in kinds
-                ]
-            self._changed[kind] = list(dict.fromkeys(name for each in references for name in each.changed()))
-        return self._changed[kind]
+    def _check_meaning(self, case: Case, kind: str, settings: Settings) -> None:
+        """Refuse an image for whose kind the model's features now come out differently."""
+        about = self.about
+        if kind in self._checked_kinds:
+            return
+        if about.probes is None:
+            references = probes.of_format_1(kind, settings, about.masked, about.columns)
+        else:  # if it was not trained on this kind, those that it was trained on must still hold
+            kinds = [kind] if kind in about.probes else list(about.probes)
+            references = [
+                probes.Reference(each, settings, about.masked, about.columns, about.probes[each])
+                for each in kinds
+            ]
+        if changed := list(dict.fromkeys(name for each in references for name in each.changed())):
+            raise RadloomError(
+                f"{case.image_id} cannot be scored. For a {kind}, this radloom computes "
+                f"{count(len(changed), 'feature')} differently than when the model was trained "
+                f"({some(changed, 3)}). {UPGRADE}"
+            )
+        self._checked_kinds.add(kind)
 
-    def _seen_rows(self, batch: Batch) -> list[str]:
-        ids, rows = self._saved.training["X_image_id"].tolist(), self._saved.training["X"]
-        heads = find_repeated_rows(np.concatenate([rows, batch.features]).T)[len(ids) :]
-        again = {(name, row.tobytes()): name for name, row in zip(ids, rows, strict=True)}
+    def _repeated_rows(self, batch: Batch) -> list[tuple[int, int]]:
+        """Links to training rows with the same values. Coarse values also need the same id."""
+        saved = self._saved
+        cases = saved.training.cases + batch.likenesses.cases
+        places = [*saved.rows.tolist(), *range(len(saved.training.cases), len(cases))]
+        features = np.concatenate([saved.dataset.features, batch.features])
+        named = join(
+            (f"{cases[at].image_id} {sha256(row.tobytes())}",)
+            for at, row in zip(places, features, strict=True)
+        )
         return [
-            again.get((case.image_id, row.tobytes()), ids[head] if head < len(ids) else "")
-            for case, row, head in zip(batch.cases, batch.features, heads, strict=True)
+            (places[at], places[head])
+            for heads in (named, find_repeated_rows(features.T))
+            for at, head in enumerate(heads)
         ]
-
-    def _seen_images(self, batch: Batch) -> list[str]:
-        training = self._saved.training
-        ids, thumbnails = training["image_id"].tolist(), [row.tobytes() for row in training["thumbnail"]]
-        same = dict(zip(thumbnails, ids, strict=True))
-        heads = find_copies(thumbnails + batch.thumbnails, str(self.about.settings["copies"]))[len(ids) :]
-        pairs = zip(batch.thumbnails, heads, strict=True)
-        return [same.get(small, ids[head]) if head < len(ids) else "" for small, head in pairs]
-
-    def _from_table(self, table: Any, settings: Settings) -> Batch:
-        from radloom.cohort.table import read_table
-
-        if not isinstance(table, str | os.PathLike) or not Path(table).is_file():
-            raise RadloomError(
-                "This model was trained on a feature table, so it needs the path of such a table."
-            )
-        cohort, features = read_table(Path(table), settings, labelled=False)
-        if lost := [name for name in self.about.columns if name not in features]:
-            raise RadloomError(
-                f"{table} lacks {count(len(lost), 'column')} that the model needs: {some(lost)}."
-            )
-        return Batch(cohort.cases, np.column_stack([features[name] for name in self.about.columns]))
 
 
 def load_model(results: str | os.PathLike[str], plugins: Sequence[str | os.PathLike[str]] = ()) -> StudyModel:
@@ -218,29 +241,18 @@ def load_model(results: str | os.PathLike[str], plugins: Sequence[str | os.PathL
     return model
 
 
-def _list_images(images: Any, settings: Settings) -> tuple[list[Case], list[Pair]]:
-    if isinstance(images, str | os.PathLike):
-        cohort = discover(Path(images), settings, labelled=False)
-        root = cohort.root
-        return cohort.cases, [
-            (root / case.image, [root / mask for mask in case.masks]) for case in cohort.cases
-        ]
-    single = isinstance(images, np.ndarray) and images.dtype.kind not in "OU" and is_one_picture(images)
-    pairs = [image_and_masks(item) for item in ([images] if single else images)]
-    if not pairs:
-        raise RadloomError("There are no images to score.")
-    names = (
-        str(image) if isinstance(image, str | os.PathLike) else str(at) for at, (image, _) in enumerate(pairs)
-    )
-    return list(map(Case, names)), pairs
-
-
 def _measure(
-    settings: Settings, extractor: Extractor, columns: list[str], pair: Pair
-) -> tuple[list[float], bytes, str] | str:
-    """The values, the thumbnail and the kind of image, or why it is bad."""
+    settings: Settings, extractor: Extractor, columns: list[str], sketched: bool, new: NewImage
+) -> _Measured | BadImage:
     try:
-        features, working = measure(*pair, settings, extractor, extractor.families_behind(columns))
+        features, working = measure(*new, settings, extractor, extractor.families_behind(columns))
     except BadImage as error:
-        return str(error)
-    return [features[name] for name in columns], working.thumbnail, working.kind
+        return error
+    has_file = isinstance(new.image, str | os.PathLike) and not working.facts.blank
+    return _Measured(
+        [features[name] for name in columns],
+        working.kind,
+        file_sha256(str(new.image)) if has_file else "",
+        working.thumbnail,
+        sketch(read(new.image)) if sketched else None,
+    )

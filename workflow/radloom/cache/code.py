@@ -1,5 +1,6 @@
 """Which source files and libraries compute something, found by following their imports."""
 
+import ast
 import re
 import sys
 from dataclasses import dataclass
@@ -11,11 +12,12 @@ from radloom.digests import digest, file_sha256
 from radloom.locations import PACKAGE
 
 # Parsing every file would cost a fifth of a rerun.
-IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) )?import (\([^)]*\)|[\w., ]+)", re.M)
+IMPORT = re.compile(r"^[ \t]*(?:from ([\w.]+) )?import (\([^)]*\)|[\w., *]+)", re.M)
 ONLY_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:\n(?:[ \t].*\n)+", re.M)
 # What files load, and libraries use, without an import statement to show it.
 LOADS = {"images/readers/__init__.py": "*.py", "probes.py": "*.npz", "report/page.py": "templates/*"}
 DISTRIBUTIONS = {
+    "cv2": ["opencv-python-headless", "opencv-python"],
     "PIL": ["pillow"],
     "pywt": ["pywavelets"],
     "skimage": ["scikit-image", "scipy"],
@@ -23,7 +25,7 @@ DISTRIBUTIONS = {
     "tifffile": ["tifffile", "imagecodecs"],
     "yaml": ["pyyaml"],
 }
-CHANGE_NO_RESULT = {"radloom", "pydantic", "threadpoolctl", *sys.stdlib_module_names}
+CHANGE_NO_RESULT = {"radloom", "pydantic", "threadpoolctl", "joblib", "cloudpickle", *sys.stdlib_module_names}
 
 _hashes: dict[str, str] = {}
 
@@ -70,8 +72,14 @@ def _read(path: Path) -> tuple[str, list[Path], set[str]]:
     pattern = LOADS.get(path.relative_to(PACKAGE).as_posix()) if inside else None
     own, foreign = list(path.parent.glob(pattern)) if pattern else [], set()
     text = path.read_text("utf-8", "replace") if path.suffix == ".py" else ""
+    if not inside:  # a user's file may spell its imports in any way
+        text = "\n".join(
+            ast.unparse(node)
+            for node in ast.walk(ast.parse(text))
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        )
     for parent, names in IMPORT.findall(ONLY_FOR_TYPES.sub("", text)):
-        for name in re.findall(r"([\w.]+)(?: as \w+)?", names):
+        for name in re.findall(r"([\w.*]+)(?: as \w+)?", names):
             top, *rest = f"{parent}.{name}".lstrip(".").split(".")
             if top == "radloom":
                 own += _files_along(PACKAGE, rest)

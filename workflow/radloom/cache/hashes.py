@@ -25,12 +25,14 @@ class FileFacts(NamedTuple):
 
 
 class HashCache:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, holds: Callable[[str], bool]) -> None:
+        """`holds` says whether a remembered tag is still good."""
         self._path = path
         try:
             self._known = {name: FileFacts(*facts) for name, facts in json.loads(path.read_bytes()).items()}
-        except (FileNotFoundError, NotADirectoryError, ValueError):
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, AttributeError):
             self._known = {}
+        self._holds = holds
         self.seen: dict[str, FileFacts] = {}
 
     def look_up(self, paths: Iterable[str], tag: Callable[[str], str] = lambda _: "") -> dict[str, FileFacts]:
@@ -43,7 +45,7 @@ class HashCache:
             except (FileNotFoundError, NotADirectoryError):
                 continue
             state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            if (known := self._known.get(path)) and known.state == state:
+            if (known := self._known.get(path)) and known.state == state and self._holds(known.tag):
                 facts[path] = known
             elif os.path.isfile(path):
                 unread.append((path, state if status.st_ctime_ns < settled else "", status.st_size))

@@ -16,6 +16,7 @@ class Address:
     hashes: list[str]  # of a scan's files, then of its masks
     array_key: str
     features_key: str
+    sketch_key: str = ""  # empty if altered copies are not looked for
 
 
 def array_code() -> Code:
@@ -35,7 +36,12 @@ class Recipe:
     """All that goes into an image's files, besides the image."""
 
     def __init__(
-        self, settings: Settings, extractor: Extractor, masked: bool, conda: Path | None = None
+        self,
+        settings: Settings,
+        extractor: Extractor,
+        masked: bool,
+        conda: Path | None = None,
+        sketched: bool = False,
     ) -> None:
         preprocess = settings.preprocess.model_dump(mode="json") | {
             "size": settings.preprocess.longer_side(masked)
@@ -51,8 +57,10 @@ class Recipe:
             self.families[name] = digest(
                 name, list(filter(None, options)), family_code(name, settings).key(conda)
             )
+        self._sketch = behind("images/sketch.py", "images/readers/__init__.py").key(conda) if sketched else ""
         self._file = digest(self.families, behind("cache/feature_files.py").key(conda))
 
     def address(self, hashes: list[str]) -> Address:
         array_key = digest(hashes, self.array)
-        return Address(hashes, array_key, array_key[:SHARED_DIGITS] + self._file[SHARED_DIGITS:])
+        features_key = array_key[:SHARED_DIGITS] + self._file[SHARED_DIGITS:]
+        return Address(hashes, array_key, features_key, self._sketch and digest(hashes[0], self._sketch))

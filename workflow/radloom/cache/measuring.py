@@ -6,14 +6,15 @@ from pathlib import Path
 
 from radloom import measure
 from radloom.base import Array, Json
-from radloom.cache import arrays, atomic, keys
+from radloom.cache import arrays, atomic, keys, sketches
 from radloom.cache.feature_files import Block, FeatureFile, read_features, write_features
 from radloom.cache.paths import array_path, features_path
 from radloom.cache.shards import Measured, Task
 from radloom.digests import digest
-from radloom.errors import BadImage
+from radloom.errors import BadImage, EmptyMask, RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.preprocess import Preprocessed, Watch
+from radloom.images.sketch import sketch
 from radloom.settings import Settings
 
 
@@ -24,11 +25,19 @@ def prepare(task: Task, source: str, settings: Settings, watch: Watch | None = N
 
 
 def store_array(root: Path, source: str, settings: Settings, task: Task) -> None:
-    key, hashes = task.address.array_key, task.address.hashes
+    """And its sketch, if one is wanted. Whichever is whole already is left alone."""
+    key, hashes, sketch_key = task.address.array_key, task.address.hashes, task.address.sketch_key
+    file, *masks = map(measure.Hashed, task.paths(source), hashes)
     try:
-        working = prepare(task, source, settings)
+        image = measure.read(file)
+        if sketch_key and sketches.read(root, sketch_key) is None:
+            atomic.write(root / array_path(sketch_key, "sketch"), sketch(image).tobytes())
+        if (stored := arrays.read_description(root, key)) and arrays.read(root, key, stored):
+            return None
+        working = measure.prepare(image, masks, settings)
     except BadImage as error:
-        return atomic.write(root / array_path(key, "bad.txt"), str(error).encode())
+        suffix = "empty.txt" if isinstance(error, EmptyMask) else "bad.txt"
+        return atomic.write(root / array_path(key, suffix), str(error).encode())
     about = arrays.Description(
         source_sha256=hashes[0],
         mask_sha256=hashes[1:],
@@ -65,24 +74,42 @@ class FeatureStore:
         root, key = self._root, task.address.features_key
         for refusal in task.refusals():
             if (root / refusal).exists():
-                return Measured(key, (root / refusal).read_text("utf-8")), None
+                return Measured(
+                    key, (root / refusal).read_text("utf-8"), empty_mask=refusal.endswith("empty.txt")
+                ), None
         about = arrays.read_description(root, task.address.array_key)
         try:
             file = about and (read_features(root / features_path(key)) or self._complete(task, about))
         except BadImage as error:
             atomic.write(root / features_path(key, "bad.txt"), str(error).encode())
             return Measured(key, str(error)), None
+        except RadloomError as error:
+            raise RadloomError(f"{task.scan.files[0]}: {error}") from None
         if not about or not file:  # the array was damaged since it was written
             store_array(root, self._source, self._settings, task)
             return self.fetch(task)
         hashes = about.array_sha256, about.mask_array_sha256, file.sha256
         return Measured(key, "", about.facts, about.thumbnail, *hashes), file.values
 
+    def sketch(self, task: Task) -> Array:
+        """Of a scan that is not bad."""
+        if (found := sketches.read(self._root, task.address.sketch_key)) is None:  # damaged since
+            store_array(self._root, self._source, self._settings, task)
+            found = sketches.read(self._root, task.address.sketch_key)
+        assert found is not None
+        return found
+
     def _complete(self, task: Task, about: arrays.Description) -> FeatureFile | None:
         """Compute the families whose blocks no earlier file holds, and write them all as one file."""
         root, array_key = self._root, task.address.array_key
         wanted = {name: digest(array_key, key) for name, key in self._family_keys.items()}
-        earlier = filter(None, (read_features(root / name) for name in task.earlier))
+        earlier = filter(
+            None,
+            (
+                read_features(root / features_path(array_key[: keys.SHARED_DIGITS] + end))
+                for end in task.earlier
+            ),
+        )
         values = {
             block.family: block.values
             for file in earlier

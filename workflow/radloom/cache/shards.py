@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from radloom.cache import npz
 from radloom.cache.keys import Address
 from radloom.cache.paths import array_path, features_path
 from radloom.cohort.case import Case, Scan
+from radloom.errors import RadloomError
 from radloom.images.facts import Facts
 
 AddressedCases: TypeAlias = list[tuple[Case, list[Address]]]  # an address for each scan
@@ -25,22 +27,28 @@ class Task:
 
     scan: Scan
     address: Address
-    earlier: list[str]  # feature files of the same array, whose blocks may serve again
+    earlier: list[
+        str
+    ]  # the keys' last digits of other feature files of its array, whose blocks may serve again
 
     def lacks_array(self, exists: Callable[[str], bool]) -> bool:
-        """A bad image stays bad."""
-        key = self.address.array_key
+        """Or its sketch, which is made along with it. A bad image stays bad."""
+        key, sketch = self.address.array_key, self.address.sketch_key
         suffixes = ("json", "npy", "mask.npy") if self.scan.regions else ("json", "npy")
         whole = all(exists(array_path(key, suffix)) for suffix in suffixes)
-        return not (whole or exists(array_path(key, "bad.txt")))
+        whole = whole and (not sketch or exists(array_path(sketch, "sketch")))
+        return not (whole or exists(array_path(key, "bad.txt")) or exists(array_path(key, "empty.txt")))
 
     def lacks_features(self, exists: Callable[[str], bool]) -> bool:
         return not (exists(features_path(self.address.features_key)) or any(map(exists, self.refusals())))
 
-    def refusals(self) -> tuple[str, str]:
+    def refusals(self) -> tuple[str, ...]:
         """The files that would say why it cannot be used."""
-        return array_path(self.address.array_key, "bad.txt"), features_path(
-            self.address.features_key, "bad.txt"
+        key = self.address.array_key
+        return (
+            array_path(key, "bad.txt"),
+            array_path(key, "empty.txt"),
+            features_path(self.address.features_key, "bad.txt"),
         )
 
     def paths(self, root: str) -> list[str]:
@@ -58,18 +66,31 @@ class Measured:
     array_sha256: str = ""
     mask_array_sha256: str = ""
     features_sha256: str = ""
+    empty_mask: bool = False  # the reason is only that
 
 
-def write_table(path: Path, measured: list[Measured], values: Array) -> None:
+def write_table(path: Path, measured: list[Measured], values: Array, sketches: Array) -> None:
+    """Of the sketches, which may be none, it keeps what is needed to find likely pairs."""
     described = np.frombuffer(typed_json.dump(measured, list[Measured]), np.uint8)
-    npz.write(path, {"values": values, "measured": described})
+    npz.write(
+        path,
+        {
+            "values": values,
+            "measured": described,
+            "signatures": sketches["signatures"],
+            "counts": sketches["count"],
+        },
+    )
 
 
 def read_measured(path: Path) -> list[Measured]:
-    with np.load(path) as table:
-        return typed_json.parse(table["measured"].tobytes(), list[Measured])
+    return typed_json.parse(read_part(path, "measured").tobytes(), list[Measured])
 
 
-def read_values(path: Path) -> Array:
-    with np.load(path) as table:
-        return np.asarray(table["values"])
+def read_part(path: Path, name: str) -> Array:
+    try:
+        with np.load(path) as table:
+            return np.asarray(table[name])
+    except (BadZipFile, ValueError, KeyError):
+        path.unlink()
+        raise RadloomError(f"{path} was damaged. Run the same command again, which rebuilds it.") from None

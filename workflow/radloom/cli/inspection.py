@@ -52,5 +52,5 @@ def verify(root: Path) -> None:
 def clean(root: Path) -> None:
     results = Results.existing(root)
     results.lock()
-    files, size = cleaning.clean(results.root)
+    files, size = cleaning.clean(results)
     console.print(f"Deleted {count(files, 'file')}, {size / 1e6:,.1f} MB.")

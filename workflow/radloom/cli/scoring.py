@@ -7,14 +7,23 @@ from radloom.api import external
 from radloom.api.prediction import StudyModel
 from radloom.cache import atomic
 from radloom.cli.terminal import print_scores
-from radloom.errors import RadloomError
+from radloom.errors import EmptyMask, RadloomError
 from radloom.launch.progress import console
 from radloom.scoring.measures import MEASURES
 from radloom.settings import Layer, load, read_assignment
 from radloom.spreadsheet import rows_to_csv
 from radloom.wording import count, some
 
-COHORT_SETTINGS = {"labels", "classes", "patient", "mask_label", "columns", "on_bad_image"}
+COHORT_SETTINGS = {
+    "labels",
+    "classes",
+    "patient",
+    "mask_label",
+    "columns",
+    "on_bad_image",
+    "on_empty_mask",
+    "tab",
+}
 PREDICTIONS = r'image_id,predicted,(probability_[^,]*,|"probability_.*?",)+unusual,in_training'
 SCORES = ",".join([*external.HEADER, *(f"{name},{name}_low,{name}_high" for name in MEASURES)])
 
@@ -27,32 +36,36 @@ def predict_file(results: Path, source: Path, out: Path, assignments: list[str],
     for note in model.notes:
         console.print(note.text)
     batch = model.measure(source, overrides, cores)
-    if rows := model.score(batch):
-        atomic.write(out, rows_to_csv([row.cells() for row in rows]))
-        console.print(f"Scored {count(len(rows), 'image')}: {out}")
+    rows = model.score(batch)
+    atomic.write(out, rows_to_csv([row.cells() for row in rows]))
+    console.print(f"Scored {count(len(rows), 'image')}: {out}")
     for column, finding in (("unusual", "Unlike the training images"), ("in_training", "Seen in training")):
-        if names := [row.case.image_id for row in rows if getattr(row, column)]:
+        if names := [row.case.image_id for row in rows if row.cells()[column]]:
             console.print(
                 f"{finding}: {count(len(names), 'image')} ({some(names, 5)}). See the `{column}` column."
             )
+    if batch.roles and "label" not in batch.roles and (label := model.about.roles.get("label")):
+        console.print(f"No column {label!r} of labels. To test against another, --set columns.label=NAME.")
 
     scores, notes = external.external_test(model, rows)
     if scores:
         _check_replaceable(scores_out, SCORES, source)
         atomic.write(scores_out, rows_to_csv([score.cells() for score in scores]))
-        console.print(f"\nExternal test of labelled images not seen in training: {scores_out}")
-        for score in scores:
-            size, tested = score.context.values()
-            print_scores([score], f"{str(tested).capitalize()}: {count(int(size), 'image')}")
     elif _is_ours(scores_out, SCORES):
         scores_out.unlink()  # it belonged to the predictions that were just replaced
+    for score in scores:
+        size, tested = score.context.values()
+        kind = "External test" if tested in external.EXTERNAL else "Not an external test"
+        console.print(f"\n{kind} ({tested}): {count(int(size), 'labelled image')}, in {scores_out}")
+        print_scores([score], "")
     for note in notes:
         console.print(note.text)
-    if batch.failures:
-        listing = "\n  ".join(
-            [f"{count(len(batch.failures), 'image')} could not be scored:", *batch.failures.values()]
-        )
-        if not rows or {"on_bad_image": "skip"} not in overrides:
+    if errors := list(batch.failures.values()):
+        listing = "\n  ".join([f"{count(len(errors), 'image')} could not be scored:", *map(str, errors)])
+        only_empty = all(isinstance(error, EmptyMask) for error in errors)
+        if {"on_bad_image": "skip"} not in overrides and not (
+            only_empty and {"on_empty_mask": "skip"} in overrides
+        ):
             raise RadloomError(listing)
         console.print(listing)
 

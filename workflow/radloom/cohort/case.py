@@ -44,11 +44,12 @@ class Ties:
     patient: str = ""
     group: str = ""  # the user's own
     picture: str = ""  # the first case that shows the same picture
+    study: str = ""  # the first case that DICOM headers join it to, where `patient` does not say as much
+    tokens: list[str] = field(default_factory=list)  # of its DICOM ids, by which a model knows it again
 
-    def known(self) -> list[tuple[str, str]]:
-        """The kind and value of each tie that is set."""
-        ties = (("patient", self.patient), ("group", self.group), ("picture", self.picture))
-        return [tie for tie in ties if tie[1]]
+    @property
+    def knows_patient(self) -> bool:
+        return bool(self.patient or self.group or self.study)
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""Finds copies of one picture: identical, re-saved, resized, sharpened or mirrored.
+"""Finds copies of one picture: identical, re-saved, resized, sharpened or mirrored. altered.py finds others.
 
 Thumbnails of different patients correlate at up to 0.99, because their outlines agree. So the
 thumbnails are reduced to detail of even local contrast, in which different patients stay near 0.8.
@@ -24,8 +24,13 @@ BLOCK = 4096
 ENOUGH_COLUMNS, FEW_VALUES = 5, 10  # so many columns of more distinct values tell two images apart
 
 
-def find_copies(thumbnails: Sequence[bytes], rule: str = "similar") -> list[int]:
-    """For each thumbnail, the first that shows the same picture. Blank ones match nothing."""
+def find_copies(
+    thumbnails: Sequence[bytes], rule: str = "similar", known: Iterable[tuple[int, int]] = ()
+) -> list[int]:
+    """For each thumbnail, the first that shows the same picture. Blank ones match nothing.
+
+    `known` are pairs that were found to be copies in other ways.
+    """
     links = list(enumerate(_identical(thumbnails)))
     positions = np.array([at for at, head in links if at == head and any(thumbnails[at])], int)
     if rule == "similar" and len(positions) > 1:
@@ -33,7 +38,7 @@ def find_copies(thumbnails: Sequence[bytes], rule: str = "similar") -> list[int]
         links += [
             (one, other) for one, other in positions[_similar(distinct.reshape(-1, SIDE, SIDE))].tolist()
         ]
-    return components(len(thumbnails), links)
+    return components(len(thumbnails), [*links, *known])
 
 
 def _identical(contents: Iterable[bytes]) -> list[int]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from radloom.cohort import labels
 from radloom.cohort.case import Cohort
+from radloom.cohort.identifiers import header_tag
 from radloom.cohort.layouts import read_layout
-from radloom.cohort.patients import assign_patients, patient_tag
+from radloom.cohort.patients import assign_patients
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
 from radloom.wording import count, some
@@ -21,7 +22,7 @@ def discover(
     output: Path | None = None,
     read_tags: Callable[[Iterable[str]], Mapping[str, str]] | None = None,
 ) -> Cohort:
-    """`read_tags` gives the `patient_tag` of those paths that are files. A run answers it from a cache."""
+    """`read_tags` gives the `header_tag` of those paths that are files. A run answers it from a cache."""
     try:
         cohort = read_layout(source, settings, output, labelled)
     except PermissionError as error:
@@ -37,7 +38,7 @@ def discover(
 
 
 def _read_tags(paths: Iterable[str]) -> dict[str, str]:
-    return {path: patient_tag(path) for path in paths if os.path.isfile(path)}
+    return {path: header_tag(path) for path in paths if os.path.isfile(path)}
 
 
 def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids: Mapping[str, str]) -> Cohort:

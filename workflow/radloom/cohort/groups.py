@@ -20,9 +20,18 @@ def components(size: int, links: Iterable[tuple[int, int]]) -> list[int]:
     return [root(item) for item in range(size)]
 
 
+def join(rows: Iterable[Sequence[str]]) -> list[int]:
+    """For each row, the first that shares a non-empty cell of any column with it, directly or not."""
+    first: dict[tuple[int, str], int] = {}
+    table = list(rows)
+    links = [
+        (first.setdefault(cell, at), at) for at, row in enumerate(table) for cell in enumerate(row) if cell[1]
+    ]
+    return components(len(table), links)
+
+
 def assign_groups(cases: Sequence[Case]) -> list[str]:
     """Each case's group. Cases that share any tie have one, named after the first of them."""
-    first: dict[tuple[str, str], int] = {}
-    links = [(first.setdefault(tie, at), at) for at, case in enumerate(cases) for tie in case.ties.known()]
+    heads = join((case.ties.patient, case.ties.group, case.ties.picture, case.ties.study) for case in cases)
     names = [case.ties.group or case.ties.patient or case.image_id for case in cases]
-    return [names[head] for head in components(len(cases), links)]
+    return [names[head] for head in heads]

@@ -1,41 +1,52 @@
-"""Settles who is one patient."""
+"""Settles who is one patient. A sheet, a folder and a DICOM header each tie images, and all of them count."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-from radloom.cohort.case import Cohort
+from radloom.cohort.case import Case, Cohort
+from radloom.cohort.groups import join
+from radloom.cohort.identifiers import PLACEHOLDER, Header
 from radloom.cohort.labels import usual_spellings
-from radloom.digests import digest
-from radloom.images.readers import HEAD, kind_of
-from radloom.wording import count, some
+from radloom.wording import count, listed, some
+
+# One person can have a few ids: some archives give one to each view. More than this is not one person.
+MOST_ALIASES = 8
 
 
-def patient_tag(path: str) -> str:
-    """A digest of a DICOM file's PatientID, so that the id itself is never stored."""
-    with open(path, "rb") as file:
-        if kind_of(file.read(HEAD)) != "dicom":
-            return ""
-    from radloom.images.readers import dicom
-
-    return digest(patient) if (patient := dicom.patient_id(Path(path))) else ""
-
-
-def assign_patients(cohort: Cohort, rule: str, header_ids: Mapping[str, str], labelled: bool) -> None:
-    """`header_ids` maps DICOM images to a digest of their PatientID, which is never passed on."""
+def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled: bool) -> None:
+    """`tags` maps DICOM files to their `header_tag`."""
+    cases, headers = cohort.cases, [Header.of(tags.get(case.image, "")) for case in cohort.cases]
     if rule == "none":
-        for case in cohort.cases:
-            case.ties.patient = ""
-    elif rule == "auto":
-        _find(cohort, header_ids, labelled)
-    else:
-        _match(cohort, re.compile(rule))
-    if groups := {case.ties.group for case in cohort.cases} - {""}:
+        headers = [Header(study=header.study) for header in headers]
+    for case, header in zip(cases, headers, strict=True):
+        case.ties.tokens = header.tokens
+    sources = _given(cohort, rule, labelled)
+    ids = _without_placeholders(cohort, [header.patient for header in headers], "PatientID")
+    studies = _without_placeholders(cohort, [header.study for header in headers], "StudyInstanceUID")
+    if rule == "auto" and _from_folders(cohort, ids):
+        sources.append("sub-folders")
+    if any(ids) or any(studies):
+        sources += _from_headers(cohort, ids, studies, names_patients=rule != "none")
+
+    patients = {case.ties.study or case.ties.patient for case in cases if case.ties.patient}
+    if patients:
+        cohort.note("patients", f"{count(len(patients), 'patient')}, from {listed(sources)}.")
+    elif (
+        labelled
+        and len(cases) > 1
+        and all(header.patient for header in headers)
+        and not any(case.ties.group for case in cases)
+    ):
+        cohort.problems.append(
+            "Every DICOM file's PatientID looks like a placeholder. Give a patient column or a folder per "
+            "patient, --set patient=PATTERN, or --set patient=none if each file is another person."
+        )
+    if groups := {case.ties.group for case in cases} - {""}:
         cohort.note(
             "patients", f"{count(len(groups), 'group')}, from the `group` column. Each stays together."
         )
-    if alone := sum(not (case.ties.patient or case.ties.group) for case in cohort.cases):
+    if alone := sum(not case.ties.knows_patient for case in cases):
         cohort.note(
             "patients",
             f"No patient id for {count(alone, 'image')}: each counts as its own patient.",
@@ -43,57 +54,105 @@ def assign_patients(cohort: Cohort, rule: str, header_ids: Mapping[str, str], la
         )
 
 
-def _find(cohort: Cohort, header_ids: Mapping[str, str], labelled: bool) -> None:
-    usual = usual_spellings(case.ties.patient for case in cohort.cases)
-    for case in cohort.cases:
-        case.ties.patient = usual[case.ties.patient]
-    unknown = [case for case in cohort.cases if not case.ties.patient]
-    ids = [header_ids[case.image] for case in unknown if header_ids.get(case.image)]
-    if len(ids) > 1 and len(set(ids)) == 1 and len(unknown) == len(cohort.cases):
-        header_ids = {}
-        message = "Every DICOM file has the same PatientID, which looks like a placeholder."
-        if labelled and not all(case.subfolder for case in unknown):
-            cohort.problems.append(
-                f"{message} Give a patient column or a folder per patient, --set patient=PATTERN, "
-                "or --set patient=none if each file is another person."
-            )
-        else:
-            cohort.note("patients", f"{message} It was ignored.")
+def _given(cohort: Cohort, rule: str, labelled: bool) -> list[str]:
+    """Set the patients that the user states. Returns where they come from."""
+    cases = cohort.cases
+    if rule == "auto":
+        usual = usual_spellings(case.ties.patient for case in cases)
+        names = [usual[case.ties.patient] for case in cases]
+    elif rule == "none":
+        names = [""] * len(cases)
+    else:
+        pattern = re.compile(rule)
+        matches = (pattern.search(case.image or case.image_id) for case in cases)
+        names = [(found[min(pattern.groups, 1)] or "") if found else "" for found in matches]
+        if missed := [
+            case.image or case.image_id for case, name in zip(cases, names, strict=True) if not name
+        ]:
+            text = f"The `patient` pattern {rule} finds nothing in {some(missed, 5)}."
+            cohort.problems.append(text) if labelled else cohort.note("patients", text, "warning")
+            names = [name or case.ties.patient for case, name in zip(cases, names, strict=True)]
+    for case, name in zip(cases, names, strict=True):
+        case.ties.patient = name
+    return ["the sheet" if rule == "auto" else "the pattern"] if any(names) else []
 
-    sources = Counter({"the sheet": len(cohort.cases) - len(unknown)})
-    first_image: dict[str, str] = {}
-    in_folder = defaultdict(set)
-    for case in unknown:
-        if header_id := header_ids.get(case.image):
-            case.ties.patient = first_image.setdefault(header_id, case.image_id)
-            in_folder[case.label, case.subfolder].add(case.ties.patient)
-            sources["DICOM headers"] += 1
-    for case in (case for case in unknown if case.subfolder and not case.ties.patient):
-        beside = in_folder[case.label, case.subfolder]  # a file without an id joins its folder's patient
-        case.ties.patient = min(beside) if len(beside) == 1 else case.subfolder
-        sources["sub-folders"] += 1
-    if mixed := sorted(
-        {folder for (_, folder), patients in in_folder.items() if folder and len(patients) > 1}
+
+def _without_placeholders(cohort: Cohort, tokens: list[str], attribute: str) -> list[str]:
+    """An id is a placeholder if it says so, if every file has it, or if many stated patients share it."""
+    if not any(tokens):
+        return tokens
+    owners, cases = defaultdict(set), cohort.cases
+    for token, case in zip(tokens, cases, strict=True):
+        owners[token].add(case.ties.patient)
+    false = {PLACEHOLDER, *(token for token, names in owners.items() if len(names - {""}) > MOST_ALIASES)}
+    told_apart = any(case.ties.patient or case.subfolder for case in cases)
+    if (
+        len(owners.keys() - {""}) == 1
+        and len(cases) > 1
+        and (all(tokens) or (told_apart and sum(map(bool, tokens)) > MOST_ALIASES))
     ):
+        false.update(owners)
+    if ignored := sum(token in false for token in tokens if token):
         cohort.note(
             "patients",
-            f"Sub-folders hold more than one PatientID: {some(mixed, 3)}. "
-            "If each folder is one person, set `patient` to a pattern.",
-            "warning",
+            f"The {attribute} of {count(ignored, 'file')} looks like a placeholder, and was ignored.",
         )
-    if sources.total():
-        _announce(cohort, " and ".join(+sources))
+    return ["" if token in false else token for token in tokens]
 
 
-def _match(cohort: Cohort, pattern: re.Pattern[str]) -> None:
-    for case in cohort.cases:
-        found = pattern.search(case.image or case.image_id)
-        case.ties.patient = (found[min(pattern.groups, 1)] or "") if found else ""
-    if missed := [case.image or case.image_id for case in cohort.cases if not case.ties.patient]:
-        cohort.problems.append(f"The `patient` pattern {pattern.pattern} finds nothing in {some(missed, 5)}.")
-    _announce(cohort, "the pattern")
+def _from_folders(cohort: Cohort, ids: Sequence[str]) -> bool:
+    """A sub-folder is a patient, unless the headers show that it is a batch of many."""
+    inside = [
+        (case, token)
+        for case, token in zip(cohort.cases, ids, strict=True)
+        if case.subfolder and not case.ties.patient
+    ]
+    held, folders_of = defaultdict(set), defaultdict(set)
+    for case, token in inside:
+        held[case.subfolder].update([token] if token else [])
+        folders_of[case.label].add(case.subfolder)
+    alone_in_class = {min(folders) for folders in folders_of.values() if len(folders) == 1}
+    batches = {
+        name for name, tokens in held.items() if len(tokens) > (1 if name in alone_in_class else MOST_ALIASES)
+    }
+    if batches:
+        text = f"Not taken for patients, since they hold several PatientIDs: {some(sorted(batches), 3)}."
+        cohort.note(
+            "patients", f"{text} If each folder is one person, set `patient` to a pattern.", "warning"
+        )
+    for case, token in inside:
+        if not (token and case.subfolder in batches):
+            case.ties.patient = case.subfolder
+    return any(case.ties.patient for case, _ in inside)
 
 
-def _announce(cohort: Cohort, source: str) -> None:
-    patients = {case.ties.patient for case in cohort.cases} - {""}
-    cohort.note("patients", f"{count(len(patients), 'patient')}, from {source}.")
+def _from_headers(
+    cohort: Cohort, ids: Sequence[str], studies: Sequence[str], names_patients: bool
+) -> list[str]:
+    """Join the cases that share a PatientID or a study. No id is passed on: an image lends its name."""
+    cases = cohort.cases
+    heads = join(
+        (case.ties.patient, patient, study) for case, patient, study in zip(cases, ids, studies, strict=True)
+    )
+    members: dict[int, list[Case]] = defaultdict(list)
+    for case, head in zip(cases, heads, strict=True):
+        members[head].append(case)
+    identified = {head for head, token in zip(heads, ids, strict=True) if token}
+    used: Counter[str] = Counter()
+    for head, joined in members.items():
+        names = list(dict.fromkeys(case.ties.patient for case in joined if case.ties.patient))
+        if len(joined) == 1 and (names or head not in identified):
+            continue
+        for case in joined:
+            if names_patients and not case.ties.patient:
+                case.ties.patient = names[0] if names else joined[0].image_id
+                used["named" if names or head in identified else "study alone"] += 1
+            if len(names) > 1 or not names_patients:
+                case.ties.study = joined[0].image_id
+                used["joined"] += 1
+    if used["study alone"]:
+        text = (
+            f"No PatientID for {count(used['study alone'], 'image')}: each DICOM study counts as a patient."
+        )
+        cohort.note("patients", f"{text} Two studies of one person are not recognised.", "warning")
+    return ["DICOM headers"] if used.total() else []

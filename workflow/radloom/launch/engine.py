@@ -24,7 +24,7 @@ from radloom.results.folder import Results
 from radloom.results.plan import COMMAND
 from radloom.settings import Settings
 
-PATIENCE = 20  # seconds for Snakemake to cancel its jobs after Ctrl-C
+PATIENCE = 20  # seconds for Snakemake to cancel its jobs on a cluster
 NEARLY_FULL = 5 * 10**6  # bytes
 
 
@@ -39,9 +39,10 @@ def run_snakemake(
     log = results.root / "logs" / f"radloom-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     log.parent.mkdir(parents=True, exist_ok=True)
     arguments = [*_arguments(settings, results, cores, profile), *extra]
+    patience = 0 if profile in (None, "default") and not extra else PATIENCE  # local jobs need no cancelling
     theirs, ours = os.pipe()
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "radloom.launch.guarded", str(theirs), *arguments],
+        [sys.executable, "-P", "-m", "radloom.launch.guarded", str(theirs), str(patience), *arguments],
         env=os.environ | {COMMAND: command},
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,

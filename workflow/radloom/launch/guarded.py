@@ -1,6 +1,7 @@
-"""Snakemake, tied to the launcher's life: `python -m radloom.launch.guarded PIPE ARGUMENTS...`
+"""Snakemake, tied to the launcher's life: `python -m radloom.launch.guarded PIPE PATIENCE ARGUMENTS...`
 
-However the launcher ends, its end of the pipe closes, and this whole process group is killed.
+However the launcher ends, its end of the pipe closes. Snakemake then has PATIENCE seconds to cancel its jobs
+on a cluster, while it still holds the lock, before this whole process group is killed.
 """
 
 import gc
@@ -8,15 +9,21 @@ import os
 import signal
 import sys
 import threading
+import time
 
 
-def _die_with_launcher(pipe: int) -> None:
+def _die_with_launcher(pipe: int, patience: float) -> None:
     os.read(pipe, 1)
+    if patience:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())  # nobody reads it any more
+        os.killpg(0, signal.SIGINT)
+        time.sleep(patience)
     os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_die_with_launcher, args=(int(sys.argv.pop(1)),), daemon=True).start()
+    tie = int(sys.argv.pop(1)), float(sys.argv.pop(1))
+    threading.Thread(target=_die_with_launcher, args=tie, daemon=True).start()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
     gc.set_threshold(200_000)  # collecting during imports is a good part of the start-up
     from snakemake.cli import main

@@ -1,36 +1,58 @@
-"""How unlike the training images an image is."""
+"""How unlike the training images an image is: its distance to the nearest of them.
 
-from dataclasses import dataclass
+The distance is taken twice, in the model's features and in the thumbnail, since a model that uses few
+features may not see another anatomy in them. Each is scaled by how far training cases lie from other groups.
+"""
 
 import numpy as np
 
 from radloom.base import Array
 
-MOST_DEVIATIONS = 10  # so that one wild feature does not decide
-SAMPLE = 5000
+MOST_DEVIATIONS = 6  # so that one wild feature does not decide
+SAMPLE, ROWS_AT_ONCE = 1000, 5000
+NEIGHBOURS = 3
+USUAL_SHARE, MARGIN = 0.975, 0.1  # of the training cases, whose scores the limit passes by so much
 
 
-@dataclass
 class Novelty:
-    centres: list[float]
-    spreads: list[float]
-    limit: float
+    def __init__(self, features: Array, thumbnails: Array, groups: Array) -> None:
+        """A row per training case. `thumbnails` has no columns for a table."""
+        kept = slice(None, None, 1 + len(features) // SAMPLE)
+        features, self._groups = features[kept], groups[kept]
+        percentiles = np.nanpercentile if np.isnan(features).any() else np.percentile
+        low, self._centres, high = np.nan_to_num(percentiles(features, [10, 50, 90], axis=0))
+        self._spreads = np.maximum((high - low) / 2.56, 1e-6 * np.abs(self._centres) + 1e-30)
+        self._known = self._views(features, thumbnails[kept])
+        own = self._distances(features, thumbnails[kept], self._groups)
+        lower, self._typical, upper = np.percentile(own, [25, 50, 75], axis=0)
+        self._ranges = np.maximum(upper - lower, 0.05 * self._typical + 1e-9)
+        scores = ((own - self._typical) / self._ranges).mean(axis=1)
+        self.limit = float(np.quantile(scores, USUAL_SHARE, method="higher")) + MARGIN
 
-    @classmethod
-    def of(cls, X: Array) -> "Novelty":
-        X = X[:: 1 + len(X) // SAMPLE]
-        low, centres, high = np.nan_to_num(np.nanpercentile(X, [10, 50, 90], axis=0))
-        spreads = np.maximum((high - low) / 2.56, 1e-6 * np.abs(centres) + 1e-30)
-        made = cls(centres.tolist(), spreads.tolist(), np.inf)
-        lower, upper = np.percentile(made.distances(X), [25, 75])
-        made.limit = float(upper + 3 * (upper - lower))  # Tukey's far fence
-        return made
+    def scores(self, features: Array, thumbnails: Array, groups: Array | None = None) -> Array:
+        """0 is typical. With `groups`, a case is not compared with its own group."""
+        parts = (slice(start, start + ROWS_AT_ONCE) for start in range(0, len(features), ROWS_AT_ONCE))
+        distances = [
+            self._distances(features[at], thumbnails[at], None if groups is None else groups[at])
+            for at in parts
+        ]
+        return np.asarray(((np.concatenate(distances) - self._typical) / self._ranges).mean(axis=1))
 
-    def distances(self, X: Array) -> Array:
-        """The mean absolute robust z-score of each row."""
-        blocks = (
-            np.abs(X[at : at + SAMPLE] - self.centres) / self.spreads for at in range(0, len(X), SAMPLE)
+    def _views(self, features: Array, thumbnails: Array) -> list[Array]:
+        robust = np.nan_to_num((features - self._centres) / self._spreads).clip(
+            -MOST_DEVIATIONS, MOST_DEVIATIONS
         )
-        return np.concatenate(
-            [np.nan_to_num(block).clip(0, MOST_DEVIATIONS).mean(axis=1) for block in blocks]
-        )
+        if not thumbnails.size:
+            return [robust]
+        return [robust, thumbnails.reshape(-1, 16, 2, 16, 2).mean(axis=(2, 4)).reshape(len(thumbnails), -1)]
+
+    def _distances(self, features: Array, thumbnails: Array, groups: Array | None) -> Array:
+        """(cases, views)."""
+        found = []
+        for new, known in zip(self._views(features, thumbnails), self._known, strict=True):
+            squared = np.vecdot(new, new)[:, None] - 2 * new @ known.T + np.vecdot(known, known)
+            if groups is not None:
+                squared[groups[:, None] == self._groups] = squared.max()
+            nearest = min(NEIGHBOURS, len(known))
+            found.append(np.sqrt(np.partition(squared, nearest - 1)[:, :nearest].clip(0)).mean(axis=1))
+        return np.column_stack(found)

@@ -2,10 +2,10 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import sklearn
@@ -14,18 +14,21 @@ from sklearn.pipeline import Pipeline
 
 from radloom import typed_json
 from radloom.base import Array, Json
-from radloom.cohort.case import Case
+from radloom.cohort.recognising import Likenesses
+from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.learning.calibration import Calibration
 from radloom.learning.dataset import Dataset, Labels
-from radloom.learning.fitting import Fitted, train
+from radloom.learning.fitting import Fitted, train, unchecked
 from radloom.learning.learners import Parameters
 from radloom.learning.model import Model
-from radloom.learning.novelty import Novelty
+from radloom.learning.model_checks import check_parameters, check_pipeline, require
 from radloom.learning.settings import EvaluationSettings
 from radloom.wording import some
 
 FORMAT_VERSION = 2
+# All that a model may say of the settings. Anything else, such as a path to read, is not its to say.
+SETTINGS = {"preprocess", "mask_label", "features", "copies", "evaluation", "classes", "patient", "columns"}
 TRUSTED = [
     "numpy.dtype",
     "radloom.learning.forest.Forest",
@@ -53,6 +56,7 @@ class About:
     plugins: list[str] = field(default_factory=list)  # the names of the user's families that it needs
     # By kind of image, the value of each column for a built-in probe image. Format 1 has none.
     probes: dict[str, list[float]] | None = None
+    roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in its sheet
 
 
 @dataclass
@@ -67,45 +71,32 @@ class _Decision:
     classes: list[str]
     cutoffs: list[float] | None
     members: list[_Member]
-    novelty: Novelty
 
 
 @dataclass
 class SavedModel:
     model: Model
-    novelty: Novelty
     about: About
-    training: Mapping[str, Array]  # the open training.npz, whose arrays load on demand
+    training: Likenesses  # of every training case
+    rows: Array  # those of them whose features are kept
+    dataset: Dataset  # of those rows
     refitted: bool
 
 
 def dump(
-    model: Model,
-    novelty: Novelty,
-    about: About,
-    dataset: Dataset,
-    rows: Array,
-    cases: Sequence[Case],
-    thumbnails: Sequence[bytes],
+    model: Model, about: About, dataset: Dataset, rows: Array, training: Likenesses
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file's name and content. `cases` and `thumbnails` are those of the training `rows`, in order."""
-    pipelines = [member.pipeline for member in model.members]
-    yield "pipelines.skops", skops.io.dumps(pipelines, compression=ZIP_DEFLATED)
-
+    """Each file's name and content. `training` describes the training `rows`, in order."""
     used = np.unique(np.concatenate([member.rows for member in model.members]))
-    ids, buffer = np.array([case.image_id for case in cases], str), io.BytesIO()
-    np.savez(
-        buffer,
-        allow_pickle=False,
-        X=dataset.features[used],
-        y=dataset.labels.y[used],
-        groups=dataset.labels.groups[used],
-        image_id=ids,
-        patient=np.array([case.ties.patient for case in cases], str),
-        X_image_id=ids[np.searchsorted(rows, used)],
-        thumbnail=np.frombuffer(b"".join(thumbnails), np.uint8).reshape(len(rows), -1),
-        **{f"rows_{member.classifier}": np.searchsorted(used, member.rows) for member in model.members},
-    )
+    arrays = training.to_arrays()
+    arrays |= {
+        "X": dataset.features[used],
+        "y": dataset.labels.y[used],
+        "groups": dataset.labels.groups[used],
+    }
+    arrays["X_image_id"] = arrays["image_id"][np.searchsorted(rows, used)]
+    arrays |= {f"rows_{member.classifier}": np.searchsorted(used, member.rows) for member in model.members}
+    np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
     yield "training.npz", buffer.getvalue()
 
     members = [_Member(item.classifier, item.parameters, item.calibration) for item in model.members]
@@ -113,9 +104,18 @@ def dump(
         "format_version": FORMAT_VERSION,
         "threshold": model.cutoffs[1] if model.cutoffs and len(model.classes) == 2 else None,
         **asdict(about),
-        **asdict(_Decision(model.classes, model.cutoffs, members, novelty)),
+        **asdict(_Decision(model.classes, model.cutoffs, members)),
+        "training_sha256": sha256(buffer.getbuffer()),
     }
-    yield "model.json", json.dumps(described, indent=1).encode()
+    yield "model.json", (text := json.dumps(described, indent=1).encode())
+
+    # skops writes other bytes each time. So it holds model.json's hash, and not the other way round.
+    pipelines = io.BytesIO(
+        skops.io.dumps([member.pipeline for member in model.members], compression=ZIP_DEFLATED)
+    )
+    with ZipFile(pipelines, "a") as archive:
+        archive.comment = sha256(text).encode()
+    yield "pipelines.skops", pipelines.getvalue()
 
 
 def load(path: Path) -> SavedModel:
@@ -126,26 +126,74 @@ def load(path: Path) -> SavedModel:
             f"{path} holds no model. Give the results folder of a finished study, or its model folder."
         )
     try:
-        text = (folder / "model.json").read_bytes()
-        version = json.loads(text)["format_version"]
-        if version > FORMAT_VERSION:
-            raise RadloomError(f"{folder} was written by a later radloom. Upgrade radloom to use it.")
-        about, decision = typed_json.parse(text, About), typed_json.parse(text, _Decision)
-        training = np.load(io.BytesIO((folder / "training.npz").read_bytes()), allow_pickle=False)
-        refit = about.versions["scikit-learn"] != sklearn.__version__
-        pipelines = _refit(about, decision, training) if refit else _read(folder / "pipelines.skops", version)
-        members = [
-            Fitted(item.classifier, pipeline, item.parameters, item.calibration, np.empty(0))
-            for item, pipeline in zip(decision.members, pipelines, strict=True)
-        ]
-    except RadloomError:
+        with unchecked():
+            return _load(folder)
+    except (RadloomError, MemoryError):
         raise
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+    except Exception as error:  # whatever a file's content makes the libraries raise
+        cause = " ".join(str(error).split())[:200]
         raise RadloomError(
-            f"The model in {folder} is damaged or incomplete ({error}). Copy it again."
+            f"The model in {folder} is damaged or incomplete ({cause}). Copy it again."
         ) from None
-    return SavedModel(
-        Model(decision.classes, members, decision.cutoffs), decision.novelty, about, training, refit
+
+
+def _load(folder: Path) -> SavedModel:
+    text = (folder / "model.json").read_bytes()
+    described = json.loads(text)
+    if (version := described["format_version"]) > FORMAT_VERSION:
+        raise RadloomError(f"{folder} was written by a later radloom. Upgrade radloom to use it.")
+    if version > 1:
+        require(
+            file_sha256(folder / "training.npz") == described["training_sha256"],
+            "training.npz is another model's",
+        )
+    about, decision = typed_json.parse(text, About), typed_json.parse(text, _Decision)
+    require(about.settings.keys() <= SETTINGS, f"it sets {some(about.settings.keys() - SETTINGS)}")
+    settings = EvaluationSettings.model_validate(about.settings["evaluation"])
+    with (folder / "training.npz").open("rb") as file:
+        arrays = dict(np.load(file, allow_pickle=False))
+    dataset = Dataset.of(arrays["X"], Labels(decision.classes, arrays["y"], arrays["groups"]), about.columns)
+    _check_training(about, decision, dataset, arrays)
+    for item in decision.members:
+        check_parameters(item.classifier, item.parameters, len(dataset), len(about.columns), settings)
+
+    if refit := about.versions["scikit-learn"] != sklearn.__version__:
+        pipelines = [
+            train(item.classifier, item.parameters, dataset[arrays[f"rows_{item.classifier}"]], settings)
+            for item in decision.members
+        ]
+    else:
+        pipelines = _read(folder / "pipelines.skops", version)
+        with ZipFile(folder / "pipelines.skops") as archive:
+            require(
+                version == 1 or archive.comment == sha256(text).encode(),
+                "pipelines.skops is another model's, or model.json was edited",
+            )
+    members = []
+    for item, pipeline in zip(decision.members, pipelines, strict=True):
+        check_pipeline(pipeline, item.classifier, len(about.columns), len(decision.classes), settings)
+        means = np.nanmean(dataset.features[arrays[f"rows_{item.classifier}"]], axis=0)
+        require(
+            np.allclose(pipeline[0].statistics_, np.nan_to_num(means)),
+            "its pipeline was fitted on other rows",
+        )
+        members.append(Fitted(item.classifier, pipeline, item.parameters, item.calibration, np.empty(0)))
+    position = {name: at for at, name in enumerate(arrays["image_id"].tolist())}
+    rows = np.array([position[name] for name in arrays["X_image_id"].tolist()])
+    model = Model(decision.classes, members, decision.cutoffs)
+    return SavedModel(model, about, Likenesses.from_arrays(arrays), rows, dataset, refit)
+
+
+def _check_training(about: About, decision: _Decision, dataset: Dataset, arrays: Mapping[str, Array]) -> None:
+    """Format 1 has no hashes, so its files must at least fit each other."""
+    classes = len(decision.classes)
+    require(dataset.features.shape[1] == len(about.columns), "training.npz has other columns")
+    require(set(dataset.labels.y.tolist()) == set(range(classes)), "training.npz has other classes")
+    require(bool(arrays["thumbnail"].size) == about.from_images, "training.npz is of another kind of study")
+    require(decision.members and len(decision.cutoffs or decision.classes) == classes, "it lacks a decision")
+    require(
+        all(len(item.calibration.offsets) == classes for item in decision.members),
+        "its calibration has other classes",
     )
 
 
@@ -170,14 +218,3 @@ def _from_format_1(path: Path) -> bytes:
                 name, data.replace(FORMAT_1_PACKAGE, b'"radloom.learning.') if name == "schema.json" else data
             )
     return buffer.getvalue()
-
-
-def _refit(about: About, decision: _Decision, training: Mapping[str, Array]) -> list[Pipeline]:
-    settings = EvaluationSettings.model_validate(about.settings["evaluation"])
-    dataset = Dataset.of(
-        training["X"], Labels(decision.classes, training["y"], training["groups"]), about.columns
-    )
-    return [
-        train(item.classifier, item.parameters, dataset[training[f"rows_{item.classifier}"]], settings)
-        for item in decision.members
-    ]

@@ -1,14 +1,18 @@
 """The key of each job from the merged table on: a digest of its cohort, settings and code."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from radloom.cache.code import behind
 from radloom.digests import digest
 from radloom.learning.learners import BASELINES
+from radloom.notes import Note
 from radloom.settings import Settings
 
 
-def job_keys(settings: Settings, cohort: object, classes: list[str], conda: Path | None) -> dict[str, str]:
+def job_keys(
+    settings: Settings, cohort: object, classes: list[str], conda: Path | None, notes: Sequence[Note] = ()
+) -> dict[str, str]:
     """Each key builds on the earlier ones, so that a change reaches every job after it."""
     keys: dict[str, str] = {}
     evaluation = settings.evaluation
@@ -34,6 +38,6 @@ def job_keys(settings: Settings, cohort: object, classes: list[str], conda: Path
         }
         keys["summarise"] = key("summarise", evaluation.model_dump(mode="json"))
         keys["model"] = key("model")
-        keys["report"] = key("report", settings.report.model_dump(mode="json"))
-    keys["record"] = key("record")
+        keys["report"] = key("report", notes, settings.report.model_dump(mode="json"))
+    keys["record"] = key("record", notes)
     return keys

@@ -35,9 +35,9 @@ class Session:
             self.settings = load(
                 config if workflow.modifier.is_main_snakefile() else without_strangers(config)
             )
-            self._results = Results(Path(self.settings.output))
+            self.results = Results(Path(self.settings.output))
             self._folder = self._plain_folder()
-            self.plan = self._make_plan() if workflow.is_main_process else Plan.read(self._results.root)
+            self.plan = self._make_plan() if workflow.is_main_process else Plan.read(self.results.root)
         except (RadloomError, OSError) as error:
             messages.fail(error)
             raise SystemExit(1) from None
@@ -86,7 +86,7 @@ class Session:
 
     def _plain_folder(self) -> str:
         """Snakemake gives braces and angle brackets a meaning, so a path that holds any gets a link."""
-        root = self._results.root
+        root = self.results.root
         if root.resolve() == Path.cwd():
             return "."
         if not set(self.settings.output) & set("{}<>"):
@@ -99,7 +99,7 @@ class Session:
 
     def _make_plan(self) -> Plan:
         """This runs in a dry run too, so it changes no output. Moving those is the `archive` rule's work."""
-        results, root = self._results, self._results.root
+        results, root = self.results, self.results.root
         results.check_input(self.settings.sources())
         results.lock()
         self._forget_dead_runs()
@@ -129,5 +129,5 @@ class Session:
         for mark in (path for path in marks.rglob("*") if path.is_file()):
             name = base64.urlsafe_b64decode("".join(mark.relative_to(marks).parts).replace("@", "")).decode()
             relative = os.path.relpath(name, self._folder)
-            if relative.startswith(f"{STATE}/") or relative in self._results.owned():
+            if relative.startswith(f"{STATE}/") or relative in self.results.owned():
                 mark.unlink()

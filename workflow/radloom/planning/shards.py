@@ -43,12 +43,12 @@ def bucket(cases: AddressedCases, sizes: Mapping[str, int], stored: set[str], ro
     unmeasured = {key[:SHARED_DIGITS]: task for key, task in tasks.items() if task.lacks_features(exists)}
     for name in stored if unmeasured else ():
         if name.endswith(".parquet") and (task := unmeasured.get(name.rpartition("/")[2][:SHARED_DIGITS])):
-            task.earlier.append(name)
+            task.earlier.append(Path(name).stem[SHARED_DIGITS:])
 
     shards = []
     for part in buckets.values():
         name, keys = (
-            digest([task.address.features_key for task in part]),
+            digest([(task.address.features_key, task.address.sketch_key) for task in part]),
             [task.address.array_key for task in part],
         )
         unprepared = {task.address.array_key for task in part if task.lacks_array(exists)}

@@ -15,7 +15,7 @@ from radloom.cache.keys import Recipe
 from radloom.cache.shards import AddressedCases
 from radloom.cohort import demo
 from radloom.cohort.discover import discover
-from radloom.cohort.patients import patient_tag
+from radloom.cohort.identifiers import header_tag, is_current
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
@@ -47,7 +47,7 @@ def survey(settings: Settings, results: Results, scratch: Path, conda: Path | No
     command = os.environ.get(COMMAND) or shlex.join(["snakemake", *sys.argv[1:]])
     engine = {name: metadata.version(name) for name in ("radloom", "snakemake")}
     plan = Plan(settings.with_absolute_paths().model_dump_json(), command, engine)
-    found = Survey(plan, HashCache(results.state / "hashes.json"))
+    found = Survey(plan, HashCache(results.state / "hashes.json", is_current))
     if settings.mode != "evaluate":
         _survey_images(found, settings, results, scratch, conda)
     elif Path(settings.input).is_file():
@@ -71,7 +71,7 @@ def _survey_images(
         folder = scratch / f"demo-{file_sha256(demo.__file__)[:8]}"
         source = folder if (folder / "samples.csv").exists() else demo.write_demo(folder)
     cohort = discover(
-        source, settings, labelled, results.root, lambda files: found.hashes.tags(files, patient_tag)
+        source, settings, labelled, results.root, lambda files: found.hashes.tags(files, header_tag)
     )
     files = {
         name: found.hashes.seen[cohort.path_of(name)] for scan in cohort.scans() for name in scan.all_files
@@ -84,7 +84,9 @@ def _survey_images(
     if labelled:
         configurations(settings.evaluation, list(extractor.columns))  # a wrong pattern fails now
 
-    recipe = Recipe(settings, extractor, cohort.masked, conda)
+    # A copy of a known patient's image stays with that patient anyway.
+    sketched = settings.copies == "similar" and not all(case.ties.knows_patient for case in cohort.cases)
+    recipe = Recipe(settings, extractor, cohort.masked, conda, sketched)
     cases: AddressedCases = [
         (case, [recipe.address([files[name].sha256 for name in scan.all_files]) for scan in case.scans])
         for case in cohort.cases
@@ -92,8 +94,15 @@ def _survey_images(
     found.cohort = typed_json.dump(cases, AddressedCases)
     plan.source, plan.masked, plan.classes = cohort.absolute_root, cohort.masked, cohort.classes
     plan.notes = [demo.NOTE, *cohort.notes] if settings.is_demo else cohort.notes
+    plan.roles = cohort.roles
     plan.family_keys, plan.columns = recipe.families, len(extractor.columns)
-    plan.keys = job_keys(settings, sha256(found.cohort), cohort.classes, conda)
+    plan.keys = job_keys(
+        settings,
+        [sha256(found.cohort), settings.on_empty_mask, cohort.roles],
+        cohort.classes,
+        conda,
+        plan.notes,
+    )
 
     stored = paths.listing(results.root)
     found.leftovers = [*(name for name in stored if name.endswith(UNFINISHED)), *results.damaged()]

@@ -1,12 +1,13 @@
 """Frees the space that the current study does not need."""
 
-import json
 import os
 import shutil
 from pathlib import Path
 
 from radloom.cache.paths import EXAMPLES, FITS, KEY, PER_IMAGE, SHARDS, listing
+from radloom.errors import RadloomError
 from radloom.results import history
+from radloom.results.folder import PROVENANCE, Results, read_json
 from radloom.results.plan import Plan
 from radloom.results.receipts import RECEIPTS, SPARES
 
@@ -19,8 +20,14 @@ def prune(root: Path, plan: Plan) -> None:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def clean(root: Path) -> tuple[int, int]:
+def clean(results: Results) -> tuple[int, int]:
     """Delete the history, and cached files whose key no record mentions. Returns the files and the bytes."""
+    root = results.root
+    if PROVENANCE not in results.owned() and any(root.glob(f"history/*/{history.MANIFEST}")):
+        raise RadloomError(
+            f"The last run in {root} did not finish, and history/ holds the only whole study. "
+            "Finish a run first."
+        )
     records = [*root.glob("samples.csv"), *(root / SHARDS).glob("*.json"), *(root / RECEIPTS).glob("*.json")]
     used = {key for path in records for key in KEY.findall(path.read_text("utf-8", "replace"))}
     cached = [
@@ -30,7 +37,7 @@ def clean(root: Path) -> tuple[int, int]:
     doomed = [name for name in cached if Path(name).name.partition(".")[0] not in used]
     for manifest in root.glob(f"history/*/{history.MANIFEST}"):
         folder = manifest.parent.relative_to(root)
-        doomed += [str(folder / name) for name in (*json.loads(manifest.read_bytes()), history.MANIFEST)]
+        doomed += [str(folder / name) for name in (*read_json(manifest, list[str]()), history.MANIFEST)]
 
     # A link, or a doctored manifest, must not lead out of the cache.
     inside = tuple(f"{os.path.realpath(root)}/{name}/" for name in (*PER_IMAGE, "history", FITS, EXAMPLES))

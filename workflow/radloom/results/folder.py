@@ -4,19 +4,22 @@ Every visible output is claimed, by its hash under .radloom/owned, just before i
 without a claim is the user's, and is never touched. One with another hash was edited, and is kept.
 """
 
+import errno
 import fcntl
 import json
 import os
+import tempfile
 import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote, unquote
 
+from radloom import messages
 from radloom.cache import atomic
-from radloom.digests import file_sha256
+from radloom.digests import digest, file_sha256
 from radloom.errors import RadloomError
 from radloom.locations import STATE
-from radloom.results.plan import PLAN
 from radloom.wording import some
 
 TABLE_FILES = ("samples.csv", "features.parquet", "features_dictionary.csv")
@@ -30,6 +33,17 @@ PROVENANCE = "provenance.json"
 FOLDERS = ("preprocessed", "features", "metrics", "model", "figures", "history", "logs", STATE)
 LOCK_PATIENCE = 2  # seconds; a killed run's processes take a moment to end
 
+Content = TypeVar("Content")
+
+
+def read_json(path: Path, empty: Content) -> Content:
+    """`empty` stands in for a file that is missing, damaged, or holds another type."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return empty
+    return content if isinstance(content, type(empty)) else empty
+
 
 class Results:
     def __init__(self, root: Path) -> None:
@@ -40,15 +54,39 @@ class Results:
 
     @classmethod
     def existing(cls, root: Path) -> "Results":
-        if not (root / PLAN).is_file():
+        results = cls(root)
+        results.adopt()
+        if not results.state.is_dir():
             raise RadloomError(f"{root} is not a results folder of radloom.")
-        return cls(root)
+        return results
+
+    def adopt(self) -> None:
+        """A folder that was copied without its hidden part still lists its outputs, in its provenance."""
+        record = self.root / PROVENANCE
+        outputs = read_json(record, dict[str, object]()).get("outputs") if not self._claims.exists() else None
+        if isinstance(outputs, dict) and "features.parquet" in outputs:
+            self._claims.mkdir(parents=True)
+            for name, sha256 in (outputs | {PROVENANCE: file_sha256(record)}).items():
+                if not os.path.isabs(name) and ".." not in Path(name).parts:
+                    self._claim(name).write_text(f"{sha256}\n")
 
     def lock(self) -> None:
         """Held until this process ends, however it ends, so a dead run leaves no lock."""
         self.state.mkdir(parents=True, exist_ok=True)
-        handle = os.open(self.state / "lock", os.O_RDWR | os.O_CREAT, 0o666)
-        deadline = time.monotonic() + LOCK_PATIENCE
+        try:
+            self._hold(self.state / "lock")
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise
+            messages.tell(f"{self.root} cannot be locked, so only runs on this machine are kept apart.")
+            self._hold(
+                Path(
+                    tempfile.gettempdir(), f"radloom-{os.getuid()}-{digest(os.path.realpath(self.root))}.lock"
+                )
+            )
+
+    def _hold(self, path: Path) -> None:
+        handle, deadline = os.open(path, os.O_RDWR | os.O_CREAT, 0o666), time.monotonic() + LOCK_PATIENCE
         while True:
             try:
                 return fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -59,13 +97,14 @@ class Results:
                     ) from None
                 time.sleep(0.1)
 
+    def is_users(self, name: str) -> bool:
+        return os.path.lexists(self.root / name) and not self._claim(name).exists()
+
     def owned(self) -> list[str]:
         return sorted(unquote(claim.name) for claim in self._claims.glob("*"))
 
     def check_free(self, names: Iterable[str]) -> None:
-        taken = [
-            name for name in names if os.path.lexists(self.root / name) and not self._claim(name).exists()
-        ]
+        taken = list(filter(self.is_users, names))
         taken += [name for name in FOLDERS if (self.root / name).is_file()]
         if taken:
             raise RadloomError(
@@ -82,6 +121,7 @@ class Results:
                 raise RadloomError(f"{source} does not exist. Check the path; it starts from {Path.cwd()}.")
         self.check_apart(map(os.path.realpath, sources))
         self.check_free(())
+        self.adopt()
 
     def check_apart(self, sources: Iterable[str]) -> None:
         """Refuse an input that is this folder, or one of its outputs."""
@@ -110,7 +150,7 @@ class Results:
 
     def damaged(self) -> list[str]:
         """Cached files that `verify` found altered and that still are. The next run rebuilds them."""
-        found = json.loads(self._damaged.read_bytes()) if self._damaged.exists() else {}
+        found = read_json(self._damaged, dict[str, str]())
         return [
             name
             for name in found

@@ -33,6 +33,7 @@ class Plan:
     masked: bool = False
     columns: int = 0
     classes: list[str] = field(default_factory=list)
+    roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in the sheet
     notes: list[Note] = field(default_factory=list)
     shards: dict[str, ShardSize] = field(default_factory=dict)
     edited: list[str] = field(default_factory=list)  # outputs that someone has changed

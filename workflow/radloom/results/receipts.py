@@ -26,7 +26,7 @@ class Receipt:
     def read(cls, root: Path, job: str, key: str) -> "Receipt | None":
         try:
             return cls(**json.loads((root / RECEIPTS / f"{job}.{key}.json").read_bytes()))
-        except (FileNotFoundError, NotADirectoryError, ValueError):
+        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
             return None
 
     def write(self, root: Path) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from radloom import typed_json
 from radloom.cache import shards
 from radloom.cache.measuring import FeatureStore
+from radloom.images.sketch import SKETCH
 from radloom.parallel import parallel_map
 from radloom.results.job import Job
 
@@ -18,4 +19,8 @@ def run(job: Job) -> None:
     for at, (record, row) in enumerate(parallel_map(store.fetch, tasks, job.threads)):
         measured.append(record)
         values[at] = np.nan if row is None else row
-    shards.write_table(job.output("table"), measured, values)
+    sketches = np.zeros(len(tasks) if tasks[0].address.sketch_key else 0, SKETCH)
+    for at in range(len(sketches)):
+        if not measured[at].reason:
+            sketches[at] = store.sketch(tasks[at])
+    shards.write_table(job.output("table"), measured, values, sketches)

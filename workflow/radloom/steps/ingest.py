@@ -17,6 +17,4 @@ def run(job: Job) -> None:
         raise RadloomError(f"{job.plan.source} changed during the run. Run the same command again.")
     repeats = copies.tie_copies(cohort.cases, copies.find_repeated_rows(features.values()))
     meanings = dict.fromkeys(features, "As in the given table")
-    write_table(
-        job, list(map(Sample, cohort.cases)), features, meanings, cohort.notes + repeats, cohort.classes
-    )
+    write_table(job, list(map(Sample, cohort.cases)), features, meanings, cohort.notes + repeats, cohort)

@@ -2,50 +2,57 @@
 
 import base64
 from collections import defaultdict
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from radloom import typed_json
-from radloom.cache import shards
+from radloom.cache import shards, sketches
 from radloom.cache.keys import Address
 from radloom.cache.paths import array_path, features_path
 from radloom.cohort import copies
 from radloom.cohort.case import Case, warn_about
+from radloom.cohort.groups import join
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.notes import Note
 from radloom.results.job import Job
+from radloom.settings import Settings
 from radloom.study.samples import Sample, Stored
 from radloom.study.table import write_table
 from radloom.wording import count
 
 
+class Good(NamedTuple):
+    case: Case
+    address: Address
+    record: shards.Measured
+
+
 def run(job: Job) -> None:
     in_shards = [shards.read_measured(path) for path in job.inputs["shards"]]
     measured = {record.features_key: record for records in in_shards for record in records}
-    samples, good = [], []
+    samples, good, bad = [], [], []
     for case, (address,) in typed_json.read(job.input("cohort"), shards.AddressedCases):
         samples.append(_sample(case, address, record := measured[address.features_key]))
         if not record.reason:
-            good.append((case, record))
-    _stop_on_bad(samples, skip=job.settings.on_bad_image == "skip")
-    thumbnails = [base64.b64decode(record.thumbnail) for _, record in good]
-    repeats = copies.tie_copies(
-        [case for case, _ in good], copies.find_copies(thumbnails, job.settings.copies)
-    )
+            good.append(Good(case, address, record))
+        else:
+            bad.append((case, record))
+    _stop_on_bad(bad, job.settings, any_good=bool(good))
+    repeats = copies.tie_copies([item.case for item in good], _find_copies(job, good, in_shards))
 
     rows_of = defaultdict(list)  # identical files were measured once
-    for at, (_, record) in enumerate(good):
-        rows_of[record.features_key].append(at)
+    for at, item in enumerate(good):
+        rows_of[item.address.features_key].append(at)
     columns = Extractor(job.settings.features, job.plan.masked).columns
     values = np.empty((len(good), len(columns)), order="F")
     for path, records in zip(job.inputs["shards"], in_shards, strict=True):
-        for record, row in zip(records, shards.read_values(path), strict=True):
+        for record, row in zip(records, shards.read_part(path, "values"), strict=True):
             values[rows_of[record.features_key]] = row
-    del in_shards, measured, good, thumbnails, rows_of
-    write_table(
-        job, samples, dict(zip(columns, values.T, strict=True)), columns, _notes(samples) + repeats, []
-    )
+    del in_shards, measured, good, rows_of
+    write_table(job, samples, dict(zip(columns, values.T, strict=True)), columns, _notes(samples) + repeats)
 
 
 def _sample(case: Case, address: Address, record: shards.Measured) -> Sample:
@@ -58,12 +65,40 @@ def _sample(case: Case, address: Address, record: shards.Measured) -> Sample:
     return sample
 
 
-def _stop_on_bad(samples: list[Sample], skip: bool) -> None:
-    bad = [f"  {sample.case.image}: {sample.reason}" for sample in samples if sample.reason]
-    all_bad = len(bad) == len(samples)
-    if all_bad or (bad and not skip):
-        remedy = "" if all_bad else "The others are cached. Mend or remove these, or --set on_bad_image=skip."
-        raise RadloomError("\n".join([f"{count(len(bad), 'image')} cannot be used:", *bad, remedy]))
+def _find_copies(job: Job, good: list[Good], in_shards: list[list[shards.Measured]]) -> list[int]:
+    """For each, the first that shows its picture: by file, by thumbnail, and by keypoints."""
+    # Blank files of two patients are identical by chance.
+    blank = (item.record.facts and item.record.facts.blank for item in good)
+    files = (
+        (item.case.image, "" if empty else item.address.hashes[0])
+        for item, empty in zip(good, blank, strict=True)
+    )
+    links = list(enumerate(join(files)))
+    if good[0].address.sketch_key:
+        row_of = {record.features_key: at for at, record in enumerate(chain(*in_shards))}
+        holder = {item.address.sketch_key: at for at, item in enumerate(good)}
+        keys = sorted(holder)  # so that the answer does not depend on the images' names
+        rows = [row_of[good[holder[key]].address.features_key] for key in keys]
+        signatures, counts = (
+            np.concatenate([shards.read_part(path, part) for path in job.inputs["shards"]])[rows]
+            for part in ("signatures", "counts")
+        )
+        found = sketches.link_copies(job.root, keys, signatures, counts, job.threads)
+        links += [(holder[keys[one]], holder[keys[other]]) for one, other in found]
+    thumbnails = [base64.b64decode(item.record.thumbnail) for item in good]
+    return copies.find_copies(thumbnails, job.settings.copies, links)
+
+
+def _stop_on_bad(bad: list[tuple[Case, shards.Measured]], settings: Settings, any_good: bool) -> None:
+    if any_good and settings.on_bad_image == "skip":
+        return
+    if any_good and settings.on_empty_mask == "skip":
+        bad = [(case, record) for case, record in bad if not record.empty_mask]
+    lines = [f"  {case.image}: {record.reason}" for case, record in bad]
+    setting = "on_empty_mask" if all(record.empty_mask for _, record in bad) else "on_bad_image"
+    remedy = f"The others are cached. Mend or remove these, or --set {setting}=skip." if any_good else ""
+    if lines:
+        raise RadloomError("\n".join([f"{count(len(lines), 'image')} cannot be used:", *lines, remedy]))
 
 
 def _notes(samples: list[Sample]) -> list[Note]:

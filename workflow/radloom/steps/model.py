@@ -1,14 +1,21 @@
 """The best configuration to model/, and what it relies on to metrics/importance.csv."""
 
 import base64
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from radloom import probes, typed_json
-from radloom.cache import arrays
+from radloom.base import Array
+from radloom.cache import arrays, sketches
+from radloom.cache.paths import array_path
+from radloom.cache.shards import AddressedCases
+from radloom.cohort.recognising import Likenesses
+from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
+from radloom.images.preprocess import THUMBNAIL
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset
 from radloom.learning.feature_sets import Configuration
@@ -26,6 +33,7 @@ from radloom.study.run import library_versions
 from radloom.study.study import Study
 
 IMPORTANCE_FOLDS = 5
+OUTLIER = 3.5  # interquartile ranges above the median: about Tukey's far fence
 FILES = {
     "model.json": "about",
     "pipelines.skops": "pipelines",
@@ -44,21 +52,22 @@ def run(job: Job) -> None:
     fitted = list(
         parallel_map(partial(_fit, study, best.classifier, dataset), list(enumerate(folds)), job.threads)
     )
-    model, novelty = fitted[0][0], Novelty.of(dataset.features[rows])
+    model = fitted[0][0]
     assert model
 
     described = [
-        arrays.read_description(job.root, study.samples[row].array_key) if job.plan.shards else None
-        for row in rows
+        arrays.read_description(job.root, sample.array_key) for sample in study.samples if sample.array
     ]
-    thumbnails = [base64.b64decode(about.thumbnail) if about else b"" for about in described]
-    about = _about(job, best, dataset.columns, {about.kind for about in described if about})
-    cases = [study.cases[row] for row in rows]
-    for name, data in saved_model.dump(model, novelty, about, dataset, rows, cases, thumbnails):
+    thumbnails = [base64.b64decode(about.thumbnail) if about else bytes(THUMBNAIL**2) for about in described]
+    about = _about(study, best, dataset.columns, {about.kind for about in described if about})
+    for name, data in saved_model.dump(model, about, dataset, rows, _likenesses(study, thumbnails, rows)):
         job.write(job.output(FILES[name]), data)
 
-    distances = novelty.distances(dataset.features)
-    unusual = [at for at in np.argsort(-distances, kind="stable").tolist() if distances[at] > novelty.limit]
+    small, groups = Likenesses.of(study.cases, thumbnails=thumbnails).thumbnails, study.labels.groups
+    scores = Novelty(dataset.features[rows], small[rows], groups[rows]).scores(
+        dataset.features, small, groups
+    )
+    unusual = [at for at in np.argsort(-scores, kind="stable").tolist() if scores[at] > OUTLIER]
     findings = ModelFindings(
         importance.average([found for _, found in fitted]), [study.cases[at].image_id for at in unusual]
     )
@@ -75,11 +84,39 @@ def _fit(
     return model if at == 0 else None, importance.permute(model, dataset, fold) if len(fold.test) else []
 
 
-def _about(job: Job, best: Configuration, columns: list[str], kinds: set[str]) -> saved_model.About:
-    settings = job.settings
-    kept = settings.model_dump(
-        mode="json", include={"preprocess", "mask_label", "copies", "evaluation", "classes"}
+def _likenesses(study: Study, thumbnails: list[bytes], rows: Array) -> Likenesses:
+    job, samples = study.job, [study.samples[row] for row in rows]
+    if not job.plan.shards:
+        return Likenesses.of([sample.case for sample in samples])
+    planned = {
+        case.image_id: (case.ties, address)
+        for case, (address,) in typed_json.read(job.input("cohort"), AddressedCases)
+    }
+    groups_of = defaultdict(set)
+    for sample in study.samples:
+        for token in planned[sample.case.image_id][0].tokens:
+            groups_of[token].add(sample.group)
+    hashes, sketched = [], []
+    for sample in samples:
+        ties, address = planned[sample.case.image_id]
+        sample.case.ties.tokens = [
+            token for token in ties.tokens if len(groups_of[token]) == 1
+        ]  # or a placeholder
+        hashes.append("" if sample.facts and sample.facts.blank else sample.sha256)
+        if address.sketch_key:
+            if (found := sketches.read(job.root, address.sketch_key)) is None:
+                raise RadloomError(
+                    f"{array_path(address.sketch_key, 'sketch')} is damaged. Delete it, and run again."
+                )
+            sketched.append(found)
+    return Likenesses.of(
+        [sample.case for sample in samples], hashes, [thumbnails[row] for row in rows], sketched
     )
+
+
+def _about(study: Study, best: Configuration, columns: list[str], kinds: set[str]) -> saved_model.About:
+    job, settings = study.job, study.job.settings
+    kept = settings.model_dump(mode="json", include=saved_model.SETTINGS - {"features"})
     about = saved_model.About(
         *best,
         columns,
@@ -89,6 +126,7 @@ def _about(job: Job, best: Configuration, columns: list[str], kinds: set[str]) -
         is_synthetic(job.plan.notes),
         library_versions(job),
     )
+    about.roles = job.plan.roles or study.table_findings.roles
     if job.plan.shards:
         extractor = Extractor(settings.features, job.plan.masked)
         needed = extractor.families_behind(columns)

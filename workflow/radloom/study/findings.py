@@ -15,7 +15,8 @@ class TableFindings:
     rows: int
     columns: int
     notes: list[Note]
-    classes: list[str]  # of a given table. The planner knows those of images
+    classes: list[str]  # these two are of a given table. The planner knows those of images
+    roles: dict[str, str]
 
 
 @dataclass

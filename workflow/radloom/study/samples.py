@@ -7,14 +7,15 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import NamedTuple
 
-from radloom.cohort.case import Case
+from radloom.cohort.case import Case, Ties
 from radloom.images.facts import Facts
 from radloom.spreadsheet import Row, from_csv
 
 # A sheet's own column of one of these names is carried along as `sheet_NAME`.
 RESERVED = re.compile(
-    "image_id|image|label|group|status|reason|mask|patient|split|site|picture|format|width|height|slices|bits"
-    "|spacing_mm|colour|scout|blank|flipped|intensity_unit|sha256|(array|features|mask_array)(_sha256)?"
+    "image_id|image|label|group|status|reason|mask|patient|split|site|picture|same_study|sheet_group|format"
+    "|width|height|slices|bits|spacing_mm|colour|scout|blank|flipped|intensity_unit"
+    "|sha256|(array|features|mask_array)(_sha256)?"
 )
 FACTS = [item.name for item in fields(Facts)]
 
@@ -41,6 +42,9 @@ class Sample:
 
     def cells(self) -> Row:
         case, ties = self.case, self.case.ties
+        others: Row = {
+            name: tie for name, tie in (("sheet_group", ties.group), ("same_study", ties.study)) if tie
+        }
         if not self.sha256:
             row: Row = {
                 "image_id": case.image_id,
@@ -48,7 +52,11 @@ class Sample:
                 "group": self.group,
                 "patient": ties.patient,
             }
-            return row | {"split": case.split, "site": case.site, "status": "ok", "picture": ties.picture}
+            return (
+                row
+                | {"split": case.split, "site": case.site, "status": "ok", "picture": ties.picture}
+                | others
+            )
         row = {
             "image_id": case.image_id,
             "image": case.image,
@@ -70,6 +78,7 @@ class Sample:
             row |= {"array_sha256": self.array.sha256, "features_sha256": self.features.sha256}
         if self.mask_array:
             row |= {"mask_array": self.mask_array.path, "mask_array_sha256": self.mask_array.sha256}
+        row |= others
         for name, text in case.covariates.items():
             row[f"sheet_{name}" if RESERVED.fullmatch(name) else name] = text
         return row
@@ -82,7 +91,9 @@ def read_samples(path: Path) -> list[Sample]:
 
 def _sample(row: dict[str, str]) -> Sample:
     sample = Sample(Case.from_cells(row["image_id"], row), row["group"])
-    sample.case.ties.picture = row["picture"]
+    sample.case.ties = Ties(
+        row["patient"], row.get("sheet_group", ""), row["picture"], row.get("same_study", "")
+    )
     if "array" in row:
         sample.sha256, sample.array = row["sha256"], Stored(row["array"], row["array_sha256"])
         width, height, slices, bits = (int(row[name]) for name in ("width", "height", "slices", "bits"))

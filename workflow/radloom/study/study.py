@@ -83,7 +83,7 @@ class Study:
     @cached_property
     def known(self) -> Known:
         return Known(
-            patients=any(kind != "picture" for case in self.cases for kind, _ in case.ties.known()),
+            patients=any(case.ties.knows_patient for case in self.cases),
             sites=len(set(self.sites)) > 1,
             files=any(sample.facts for sample in self.samples),
         )

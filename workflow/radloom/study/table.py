@@ -12,6 +12,7 @@ from radloom import typed_json
 from radloom.base import Array
 from radloom.cache.feature_files import number_column, text_column
 from radloom.cache.paths import FORMAT_VERSION
+from radloom.cohort.case import Cohort
 from radloom.cohort.groups import assign_groups
 from radloom.notes import Note
 from radloom.results.job import Job
@@ -33,9 +34,9 @@ def write_table(
     features: Mapping[str, Array],
     meanings: Mapping[str, str],
     notes: list[Note],
-    classes: list[str],
+    given: Cohort | None = None,
 ) -> None:
-    """`features` has a value for each sample that was not skipped."""
+    """`features` has a value for each sample that was not skipped. `given` is a user's table's cohort."""
     kept = [sample for sample in samples if not sample.reason]
     groups = assign_groups([sample.case for sample in kept])
     for sample, group in zip(kept, groups, strict=True):
@@ -54,7 +55,9 @@ def write_table(
     dictionary = [(name, "", meaning) for name, meaning in KEYS.items()]
     dictionary += [(name, name.partition("_")[0], meaning) for name, meaning in meanings.items()]
     job.write(job.output("dictionary"), to_csv(("column", "family", "description"), dictionary))
-    findings = TableFindings(len(kept), len(features), notes, classes)
+    findings = TableFindings(
+        len(kept), len(features), notes, given.classes if given else [], given.roles if given else {}
+    )
     job.write(job.output("table_findings"), typed_json.dump(findings, TableFindings))
 
 

@@ -1,0 +1,136 @@
+"""Finds copies that were turned, mirrored, zoomed, shifted or cropped, from their sketches.
+
+Keypoints with near signatures vote for a pair of images. The pair shows one picture if some turn, zoom and
+shift lays its keypoints on each other, and the fine detail of the two then agrees. Copies reach a
+correlation of 0.9 and more, and different patients stay under 0.7.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.cohort.groups import components
+from radloom.images.sketch import KEYPOINTS, picture_of
+
+VOTE_BITS, MATCH_BITS = 22, 40  # the most of a signature's 128 that may differ
+SORTINGS, NEIGHBOURS = 8, 2
+LEAST_VOTES, LEAST_MATCHES = 2, 4
+TRIES = 2  # pairs tried for each picture in a round
+MOST_ZOOM, LEAST_OVERLAP = 2.5, 0.4
+SAME_DETAIL = 0.8
+NOISE = 2.0  # grey levels: fainter detail than this is not amplified
+
+
+class Pair(NamedTuple):
+    one: int
+    other: int
+    mirrored: bool
+
+
+def find_altered(
+    signatures: Array, counts: Array, confirm: Callable[[Sequence[Pair]], Iterable[bool]], settled: int = 0
+) -> list[tuple[int, int]]:
+    """Links between images that show one picture. Two of the first `settled` images are never compared.
+
+    `signatures` and `counts` are those fields of the sketches. `confirm` applies `is_copy` to some pairs.
+    In each round, every picture that gained a copy in the last tries its best pairs with other pictures.
+    So the work grows with the number of images, however many copies each has.
+    """
+    pairs = _vote(signatures, counts)
+    pairs = pairs[pairs[:, 1] >= settled]
+    links: list[tuple[int, int]] = []
+    heads, growing = np.arange(len(counts)), np.ones(len(counts), bool)
+    while len(pairs := pairs[heads[pairs[:, 0]] != heads[pairs[:, 1]]]) and growing.any():
+        ends = heads[pairs[:, :2]].ravel()
+        order = np.argsort(ends, kind="stable")
+        place = np.arange(len(ends)) - np.searchsorted(ends[order], ends[order])
+        chosen = np.unique(order[(place < TRIES) & growing[ends[order]]] // 2)
+        tried = [Pair(one, other, bool(mirrored)) for one, other, mirrored in pairs[chosen].tolist()]
+        found = [(pair.one, pair.other) for pair, same in zip(tried, confirm(tried), strict=True) if same]
+        links, pairs = links + found, np.delete(pairs, chosen, axis=0)
+        heads = np.array(components(len(counts), links))
+        growing = np.isin(heads, heads[[one for one, _ in found]])
+    return links
+
+
+def _vote(signatures: Array, counts: Array) -> Array:
+    """Likely pairs as rows of (one, other, mirrored), the likeliest first, without comparing all with all.
+
+    Sorted by 32 of their bits, near signatures tend to land side by side, and over several sortings do.
+    """
+    present = np.broadcast_to((np.arange(KEYPOINTS) < counts[:, None])[:, None], signatures.shape[:3])
+    items, flat = np.flatnonzero(present).astype(np.uint32), signatures.reshape(-1, 2)
+    quarters = flat.view(np.uint16)
+    ballots = [np.empty(0, np.int64)]
+    for sorting in range(SORTINGS):
+        keys = np.empty((len(items), 2), "<u4")  # sorted as one number, with the item in its low half
+        keys[:, 0] = items
+        keys[:, 1] = quarters[items, sorting].astype(np.uint32) << 16 | quarters[items, (sorting + 1) % 8]
+        keys.view("<u8").ravel().sort()
+        order = keys[:, 0]
+        low, high = flat.take(order, axis=0).T
+        for gap in range(1, NEIGHBOURS + 1):
+            differing = np.bitwise_count(low[gap:] ^ low[:-gap]) + np.bitwise_count(high[gap:] ^ high[:-gap])
+            near = np.flatnonzero(differing <= VOTE_BITS)
+            both = np.sort([order[near], order[near + gap]], axis=0).astype(np.int64)
+            (one, other), facing, (keypoint, _) = np.unravel_index(both, signatures.shape[:3])
+            pair = (one * len(counts) + other) * 2 + (facing[0] != facing[1])
+            ballots.append((pair * KEYPOINTS + keypoint)[one != other])
+    cast = np.sort(np.concatenate(ballots))
+    pairs, votes = np.unique(
+        cast[np.diff(cast, prepend=-1) > 0] // KEYPOINTS, return_counts=True
+    )  # one a keypoint
+    ranked = pairs[np.argsort(-votes, kind="stable")[: np.count_nonzero(votes >= LEAST_VOTES)]]
+    return np.column_stack(np.unravel_index(ranked, (len(counts), len(counts), 2)))
+
+
+def is_copy(one: Array, other: Array, mirrored: bool) -> bool:
+    """Of two sketches."""
+    import cv2
+
+    first, second = picture_of(one), picture_of(other)
+    target, source = _matches(one, other, mirrored)
+    if len(target) < LEAST_MATCHES:
+        return False
+    if mirrored:
+        second, source[:, 0] = second[:, ::-1].copy(), second.shape[1] - 1 - source[:, 0]
+    move, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=1.5, maxIters=200)
+    if move is None or len(np.unique(target[inliers.ravel() > 0], axis=0)) < LEAST_MATCHES:
+        return False
+    zoom = float(np.hypot(*move[0, :2]))
+    if not 1 / MOST_ZOOM < zoom < MOST_ZOOM:
+        return False
+    if zoom < 1:  # the wider view is laid on the closer one
+        first, second, move, zoom = second, first, cv2.invertAffineTransform(move), 1 / zoom
+    size = (first.shape[1], first.shape[0])
+    laid = cv2.warpAffine(second, move, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    covered = cv2.warpAffine(np.ones(second.shape, np.uint8), move, size)
+    overlap = cv2.erode(covered, np.ones((5, 5), np.uint8), borderValue=(0,)) > 0
+    lit = overlap & (cv2.erode(np.minimum(first, laid), np.ones((3, 3), np.uint8)) > 1)  # not a filled corner
+    if overlap.mean() < LEAST_OVERLAP or lit.sum() < 100:
+        return False
+    own, theirs = _detail(first, zoom)[lit], _detail(laid, zoom)[lit]
+    return bool(own @ theirs > SAME_DETAIL * np.linalg.norm(own) * np.linalg.norm(theirs))
+
+
+def _matches(one: Array, other: Array, mirrored: bool) -> tuple[Array, Array]:
+    """The places of the keypoints that are each other's nearest."""
+    own, theirs = one["signatures"][0, : one["count"]], other["signatures"][int(mirrored), : other["count"]]
+    differing = np.bitwise_count(own[:, None, 0] ^ theirs[:, 0]) + np.bitwise_count(
+        own[:, None, 1] ^ theirs[:, 1]
+    )
+    nearest = differing.argmin(axis=1)
+    mutual = differing.argmin(axis=0)[nearest] == np.arange(len(own))
+    kept = np.flatnonzero(mutual & (differing.min(axis=1) <= MATCH_BITS))
+    return one["points"][kept].astype(np.float32), other["points"][nearest[kept]].astype(np.float32)
+
+
+def _detail(picture: Array, zoom: float) -> Array:
+    """Fine structure at even local contrast, so that outlines and lettering count for no more than tissue."""
+    import cv2
+
+    smooth = cv2.GaussianBlur(picture, (0, 0), 0.6 * zoom)
+    fine = smooth - cv2.GaussianBlur(smooth, (0, 0), 1.5 * zoom)
+    return np.asarray(fine / (np.sqrt(cv2.GaussianBlur(fine * fine, (0, 0), 2 * zoom)) + NOISE))

@@ -1,0 +1,92 @@
+"""Checks a stored model before it is used, since its folder may come from anywhere.
+
+skops keeps out foreign code, but not values that would make scikit-learn read outside an array, walk a tree
+for ever, or open files.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from radloom.base import Array
+from radloom.learning.fitting import assemble
+from radloom.learning.forest import Forest
+from radloom.learning.learners import CLASSIFIERS, LEARNERS, Parameters
+from radloom.learning.settings import EvaluationSettings
+
+
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def check_parameters(
+    name: str, parameters: Parameters, rows: int, columns: int, settings: EvaluationSettings
+) -> None:
+    """Only what tuning could have chosen."""
+    require(name in CLASSIFIERS and LEARNERS[name].build, f"there is no classifier {name!r}")
+    own = assemble(name, columns, settings)[1]
+    spans = {key: (min(values) / 2, max(values) * 2) for key, values in own.grid.items()}
+    for key, (low, high) in own.ranges(rows).items():
+        spans[key] = min(low, *spans.get(key, [low] * 2)), max(high, *spans.get(key, [high] * 2))
+    for key, value in parameters.items():
+        require(
+            key in spans and spans[key][0] <= value <= spans[key][1],
+            f"{name} is never tuned to {key}={value}",
+        )
+
+
+def check_pipeline(
+    pipeline: Any, name: str, columns: int, classes: int, settings: EvaluationSettings
+) -> None:
+    fresh = assemble(name, columns, settings)[0]
+    require(type(pipeline) is Pipeline and pipeline.memory is None, "it holds no plain pipeline")
+    kinds = [[(step, type(estimator)) for step, estimator in each.steps] for each in (pipeline, fresh)]
+    require(kinds[0] == kinds[1], f"its steps are not those of {name}")
+    require(pipeline[0].n_features_in_ == columns, "its pipeline takes other columns")
+    last, width = pipeline[-1], pipeline[:-1].transform(np.zeros((1, columns))).shape[1]
+    require(len(last.classes_) == classes, "its pipeline has other classes")
+    if isinstance(last, DecisionTreeClassifier):
+        tree = last.tree_
+        require(
+            0 < tree.node_count <= tree.capacity and last.n_features_in_ == width, "its tree is cut short"
+        )
+        _check_nodes(tree.children_left >= 0, tree.children_left, tree.children_right, tree.feature, width)
+        require((tree.children_left >= -1).all(), "a tree's node points outside it")
+    elif isinstance(last, Forest):
+        _check_nodes(last.feature_ >= 0, last.children_[:, 0], last.children_[:, 1], last.feature_, width)
+        require(
+            0 < last.trees <= len(last.roots_) and _within(last.roots_, len(last.feature_)),
+            "its forest lacks trees",
+        )
+    elif isinstance(last, SVC):
+        vectors = len(last.support_)
+        require(
+            last.kernel == "precomputed" and _within(last.support_, width),
+            "a support vector is no training row",
+        )
+        require(
+            len(last._n_support) == classes
+            and (last._n_support >= 0).all()
+            and last._n_support.sum() == vectors,
+            "its support vectors do not add up",
+        )
+        require(
+            last._dual_coef_.shape == (classes - 1, vectors)
+            and len(last._intercept_) == classes * (classes - 1) // 2,
+            "its coefficients do not fit",
+        )
+
+
+def _check_nodes(splits: Array, left: Array, right: Array, feature: Array, columns: int) -> None:
+    """A child always comes after its parent, so that every walk ends."""
+    at = np.flatnonzero(splits)
+    onward = all(((child[at] > at) & (child[at] < len(splits))).all() for child in (left, right))
+    require(onward and _within(feature[at], columns), "a tree's node points outside it")
+
+
+def _within(indices: Array, size: int) -> bool:
+    return bool(((indices >= 0) & (indices < size)).all())
