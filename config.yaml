@@ -59,6 +59,8 @@ output: results
 #  size: auto
 #  # Resample to this pixel size instead
 #  spacing_mm: null
+#  # auto gives lengths in mm where the file has a pixel spacing; pixels never does
+#  lengths: auto
 #  # physical keeps the file's units. The others map a range to 0 and 255. robust: the 0.1 and 99.9
 #  # percentiles; nominal: the file's range; [low, high]: a clipped window. auto is physical for CT and
 #  # PET with masks, [-1000, 400] for CT without, and otherwise robust

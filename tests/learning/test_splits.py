@@ -79,3 +79,12 @@ def test_sites_that_add_nothing_and_groups_that_span_sites_are_noted():
 def test_fixed_counts_never_train_on_the_users_test_part():
     with pytest.raises(RadloomError, match="would ignore your test part"):
         design(single(10, 10), ["train", "test"] * 10, train_counts={"a": 3, "b": 3})
+
+
+def test_the_users_folds_are_kept_and_a_group_in_two_is_never_on_both_sides():
+    groups = np.array([0, *range(11)])
+    labels = Labels(["no", "yes"], np.arange(12) % 2, groups)
+    parts = np.array(["fold_10", *["fold_2"] * 5, *["fold_10"] * 6], object)
+    made, _ = design(labels, parts)
+    assert made.assignment.tolist() == [[2] + [1] * 5 + [2] * 6]
+    assert [len(part.train) for part in made.parts(labels)] == [6, 4]

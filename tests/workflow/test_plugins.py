@@ -88,9 +88,7 @@ def test_a_key_covers_all_the_code_that_really_runs(name):
 
 
 def test_a_family_does_not_depend_on_the_code_of_the_others():
-    assert [path.name for path in family_code("hist", load({})).files if "families" in path.parts] == [
-        "hist.py"
-    ]
+    assert [path.name for path in family_code("hist", load({})).files if path.stem in BUILT_IN] == ["hist.py"]
     assert not [path for path in array_code().files if {"features", "learning"} & set(path.parts)]
 
 

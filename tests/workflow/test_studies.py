@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import radloom as api
+from support import dicom
 from support.cohorts import disc, save, texture, write_cohort
-from support.running import BIN, QUICK, call, radloom, rows, summary
+from support.running import BIN, QUICK, call, quick, radloom, rows, summary
 
 DESIGN = "preprocess extract merge split evaluate summarise model report"
 
@@ -168,3 +169,30 @@ def test_a_linear_svm_separates_the_brain_studys_gabor_features(shared, tmp_path
     assert scores["metadata", ""]["auc"] == ""
     saved = api.load_model(tmp_path / "results").predict(tmp_path / "apart.csv")
     assert list(saved["predicted"]) == list(table["label"])
+
+
+def test_the_verdict_says_when_no_patient_is_known(finished):
+    assert "No patient is known" in (finished / "results/metrics/verdict.txt").read_text().splitlines()[0]
+    assert "No patient is known" not in quick("run", finished, r"--set=patient=(\d+)\.png")
+
+
+def test_millimetres_and_pixels_never_share_a_column(tmp_path):
+    for at in range(8):
+        path = tmp_path / "in" / ("no", "yes")[at % 2] / f"{at}.dcm"
+        dicom.write(path, dicom.dataset(texture(at), PixelSpacing=[0.5, 0.5]))
+        save(path.with_name(f"{at}_mask.png"), disc((48, 48), 10 + at % 2))
+    settings = {"features": {"families": ["shape"]}, "evaluation": {"classifiers": ["knn"], "repeats": 1}}
+    model = api.load_model(api.run("in", settings=settings).out)
+    with pytest.raises(
+        api.RadloomError, match="lengths would be in pixels, but the model's are in millimetres"
+    ):
+        model.predict([(texture(0), disc((48, 48), 10))])
+
+    dicom.write(tmp_path / "in/no/0.dcm", dicom.dataset(texture(0)))
+    with pytest.raises(
+        api.RadloomError, match=r"pixels for 1 image \(no/0\.dcm\) and millimetres for 7 images"
+    ):
+        api.run("in", settings=settings)
+    table = api.run("in", settings=settings | {"mode": "features", "preprocess": {"lengths": "pixels"}})
+    areas = pd.read_parquet(table.paths["features.parquet"])["shape_area"]
+    assert set(areas) == {disc((48, 48), radius).sum() for radius in (10, 11)}

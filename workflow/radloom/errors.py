@@ -15,3 +15,7 @@ class EmptyMask(BadImage):
 
 class MissingCodec(RadloomError):
     """The file may be sound, and another installation may read it. So it is not a `BadImage`."""
+
+
+class PluginError(RadloomError):
+    """The user's own code has failed."""

@@ -15,7 +15,7 @@ import PIL.Image
 
 from radloom.base import Array
 from radloom.digests import sha256
-from radloom.errors import BadImage, EmptyMask, MissingCodec, RadloomError
+from radloom.errors import BadImage, EmptyMask, MissingCodec, PluginError, RadloomError
 from radloom.images.image import Image
 from radloom.images.preprocess import Preprocessed, Watch, preprocess
 from radloom.images.readers import convert, decode
@@ -42,7 +42,7 @@ Source: TypeAlias = str | os.PathLike[str] | Array | PIL.Image.Image | NibabelIm
 
 
 @contextmanager
-def blaming_the_machine(source: Source) -> Iterator[None]:
+def naming_the_file(source: Source) -> Iterator[None]:
     """Names the file in a failure that is not its fault. That is no `BadImage`, so it is never cached."""
     try:
         yield
@@ -50,7 +50,7 @@ def blaming_the_machine(source: Source) -> Iterator[None]:
         raise RadloomError(
             f"{_name(source)}: there is not enough memory to measure it. Use fewer cores, or more memory."
         ) from None
-    except MissingCodec as error:
+    except (MissingCodec, PluginError) as error:
         raise RadloomError(f"{_name(source)}: {error}") from None
     except ImportError as error:
         raise RadloomError(
@@ -67,7 +67,7 @@ def _name(source: Source) -> str:
 
 
 def read(source: Source) -> Image:
-    with blaming_the_machine(source):
+    with naming_the_file(source):
         return _read(source)
 
 
@@ -95,7 +95,7 @@ def prepare(
         regions = [read(mask) for mask in masks if settings.masks != "none"]
     except BadImage as error:
         raise BadImage(f"its mask cannot be read: {error}") from error
-    with blaming_the_machine(image):
+    with naming_the_file(image):
         return preprocess(source, regions, settings.preprocess, settings.mask_label, watch)
 
 
@@ -109,7 +109,7 @@ def measure(
     """The features by column, and the working image. A `BadImage` names the file."""
     try:
         working = prepare(image, masks, settings)
-        with blaming_the_machine(image):
+        with naming_the_file(image):
             by_family = extractor(working.image, working.mask, families)
     except BadImage as error:
         kind = EmptyMask if isinstance(error, EmptyMask) else BadImage

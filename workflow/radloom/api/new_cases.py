@@ -1,4 +1,4 @@
-"""Lists what a model is asked to score, in any of the forms that `predict` takes."""
+"""Lists and measures what a model is asked to score, in any of the forms that `predict` takes."""
 
 import os
 import tempfile
@@ -13,14 +13,27 @@ from radloom.base import Array
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.discover import discover
 from radloom.cohort.identifiers import Header, header_tag
-from radloom.errors import RadloomError
-from radloom.measure import Source
+from radloom.digests import file_sha256
+from radloom.errors import BadImage, RadloomError
+from radloom.features.extractor import Extractor
+from radloom.images.sketch import sketch
+from radloom.learning.saved_model import About
+from radloom.measure import Source, measure
 from radloom.settings import Settings
+from radloom.units import REMEDIES, units_of
 
 
 class NewImage(NamedTuple):
     image: Source
     masks: list[Source]
+
+
+class Measured(NamedTuple):
+    values: list[float]
+    kind: str
+    sha256: str
+    thumbnail: bytes
+    sketch: Array | None
 
 
 def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, list[NewImage]]:
@@ -74,3 +87,30 @@ def read_rows(given: Any, settings: Settings) -> tuple[Cohort, dict[str, Array]]
     if not isinstance(given, str | os.PathLike) or not Path(given).is_file():
         raise RadloomError("This model was trained on a feature table, so it needs such a table or its path.")
     return read_table(Path(given), settings, labelled=False)
+
+
+def measure_new(
+    about: About, settings: Settings, extractor: Extractor, sketched: bool, new: NewImage
+) -> Measured | BadImage:
+    families = extractor.families_behind(about.columns)
+    try:
+        features, working = measure(*new, settings, extractor, families)
+    except BadImage as error:
+        return error
+    path = os.fspath(new.image) if isinstance(new.image, str | os.PathLike) else ""
+    units = units_of(
+        working.facts, settings.preprocess, about.masked, [extractor.families[name] for name in families]
+    )
+    for quantity, trained in about.units.items():
+        if (unit := units.get(quantity, trained)) != trained:
+            return BadImage(
+                f"{path or 'The array'}: its {quantity} would be in {unit}, but the model's are in {trained}. "
+                f"Save it like the training images, or run the study again with --set {REMEDIES[quantity]}"
+            )
+    return Measured(
+        [features[name] for name in about.columns],
+        working.kind,
+        file_sha256(path) if path and not working.facts.blank else "",
+        working.thumbnail,
+        sketch(working.source) if sketched else None,
+    )

@@ -6,26 +6,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from radloom import probes
-from radloom.api.new_cases import NewImage, list_images, read_rows
+from radloom.api.new_cases import list_images, measure_new, read_rows
 from radloom.base import Array
 from radloom.cohort import demo
 from radloom.cohort.case import Case
 from radloom.cohort.copies import find_repeated_rows
 from radloom.cohort.groups import join
 from radloom.cohort.recognising import Likenesses, Seen, recognise
-from radloom.digests import file_sha256, sha256
+from radloom.digests import sha256
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
-from radloom.images.sketch import sketch
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset
 from radloom.learning.novelty import Novelty
-from radloom.measure import Source, measure, read
+from radloom.measure import Source
 from radloom.notes import Note
 from radloom.parallel import one_thread, parallel_map
 from radloom.settings import Layer, Settings, load
@@ -62,14 +61,6 @@ class Prediction:
         scores = {f"probability_{name}": value for name, value in self.probabilities.items()}
         flags: Row = {"unusual": self.unusual, "in_training": self.seen.image_id}
         return {"image_id": self.case.image_id, "predicted": self.predicted, **scores, **flags}
-
-
-class _Measured(NamedTuple):
-    values: list[float]
-    kind: str
-    sha256: str
-    thumbnail: bytes
-    sketch: Array | None
 
 
 class StudyModel:
@@ -126,7 +117,7 @@ class StudyModel:
             raise RadloomError(
                 f"The model needs {some(lost)}, which this radloom does not compute. {UPGRADE}"
             )
-        work = partial(_measure, settings, extractor, columns, bool(len(self._saved.training.sketches)))
+        work = partial(measure_new, self.about, settings, extractor, bool(len(self._saved.training.sketches)))
         cases, good, failures = [], [], {}
         with one_thread():
             for case, result in zip(cohort.cases, parallel_map(work, new, cores), strict=True):
@@ -239,20 +230,3 @@ def load_model(results: str | os.PathLike[str], plugins: Sequence[str | os.PathL
         if note.kind != "synthetic":
             warnings.warn(note.text, stacklevel=2)
     return model
-
-
-def _measure(
-    settings: Settings, extractor: Extractor, columns: list[str], sketched: bool, new: NewImage
-) -> _Measured | BadImage:
-    try:
-        features, working = measure(*new, settings, extractor, extractor.families_behind(columns))
-    except BadImage as error:
-        return error
-    has_file = isinstance(new.image, str | os.PathLike) and not working.facts.blank
-    return _Measured(
-        [features[name] for name in columns],
-        working.kind,
-        file_sha256(str(new.image)) if has_file else "",
-        working.thumbnail,
-        sketch(read(new.image)) if sketched else None,
-    )

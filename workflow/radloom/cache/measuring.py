@@ -11,7 +11,7 @@ from radloom.cache.feature_files import Block, FeatureFile, read_features, write
 from radloom.cache.paths import array_path, features_path
 from radloom.cache.shards import Measured, Task
 from radloom.digests import digest
-from radloom.errors import BadImage, EmptyMask, RadloomError
+from radloom.errors import BadImage, EmptyMask
 from radloom.features.extractor import Extractor
 from radloom.images.preprocess import Preprocessed, Watch
 from radloom.images.sketch import sketch
@@ -27,17 +27,15 @@ def prepare(task: Task, source: str, settings: Settings, watch: Watch | None = N
 def store_array(root: Path, source: str, settings: Settings, task: Task) -> None:
     """And its sketch, if one is wanted. Whichever is whole already is left alone."""
     key, hashes, sketch_key = task.address.array_key, task.address.hashes, task.address.sketch_key
-    file, *masks = map(measure.Hashed, task.paths(source), hashes)
     try:
-        image = measure.read(file)
-        if sketch_key and sketches.read(root, sketch_key) is None:
-            atomic.write(root / array_path(sketch_key, "sketch"), sketch(image).tobytes())
-        if (stored := arrays.read_description(root, key)) and arrays.read(root, key, stored):
-            return None
-        working = measure.prepare(image, masks, settings)
+        working = prepare(task, source, settings)
     except BadImage as error:
         suffix = "empty.txt" if isinstance(error, EmptyMask) else "bad.txt"
         return atomic.write(root / array_path(key, suffix), str(error).encode())
+    if sketch_key and sketches.read(root, sketch_key) is None:
+        atomic.write(root / array_path(sketch_key, "sketch"), sketch(working.source).tobytes())
+    if (stored := arrays.read_description(root, key)) and arrays.read(root, key, stored):
+        return None
     about = arrays.Description(
         source_sha256=hashes[0],
         mask_sha256=hashes[1:],
@@ -83,8 +81,6 @@ class FeatureStore:
         except BadImage as error:
             atomic.write(root / features_path(key, "bad.txt"), str(error).encode())
             return Measured(key, str(error)), None
-        except RadloomError as error:
-            raise RadloomError(f"{task.scan.files[0]}: {error}") from None
         if not about or not file:  # the array was damaged since it was written
             store_array(root, self._source, self._settings, task)
             return self.fetch(task)
@@ -120,7 +116,8 @@ class FeatureStore:
         if missing := [name for name in wanted if name not in values]:
             if not (working := arrays.read(root, array_key, about)):
                 return None
-            values |= self._extractor(*working, missing)
+            with measure.naming_the_file(task.scan.files[0]):
+                values |= self._extractor(*working, missing)
         origin: Json = {
             "source_sha256": about.source_sha256,
             "mask_sha256": [*about.mask_sha256],

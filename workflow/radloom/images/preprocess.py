@@ -25,6 +25,7 @@ class Preprocessed:
     mask: Array | None  # on its grid
     facts: Facts
     kind: str
+    source: Image  # as it was read
     middle: Array  # the whole middle slice in grey levels, before flipping and filtering
 
     @property
@@ -88,6 +89,9 @@ def preprocess(
         image.values = intensity.equalize(image.values)
         done("equalised")
 
+    if settings.lengths == "pixels" and image.spacing:
+        image.geometry = "aspect"
+
     slices, height, width = source.shape
     facts = Facts(
         format=source.encoding.format,
@@ -104,7 +108,9 @@ def preprocess(
     )
     image.values = np.ascontiguousarray(image.values)
     mask = None if mask is None else np.ascontiguousarray(mask)
-    return Preprocessed(image, mask, facts, kind_of_image(source, settings.intensity == "auto"), middle)
+    return Preprocessed(
+        image, mask, facts, kind_of_image(source, settings.intensity == "auto"), source, middle
+    )
 
 
 def _resized(image: Image, mask: Array | None, shape: tuple[int, int]) -> tuple[Image, Array | None]:

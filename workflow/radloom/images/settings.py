@@ -35,6 +35,10 @@ class PreprocessSettings(Section):
         "auto", description="The longer side in pixels, `native`, or `auto`: 256 without masks, native with"
     )
     spacing_mm: float | None = Field(None, gt=0, description="Resample to this pixel size instead")
+    lengths: Literal["auto", "pixels"] = Field(
+        "auto",
+        description="`auto` gives lengths in mm where the file has a pixel spacing; `pixels` never does",
+    )
     intensity: Literal["auto", "physical", "robust", "nominal"] | tuple[float, float] = Field(
         "auto",
         description="`physical` keeps the file's units. The others map a range to 0 and 255. `robust`: the "

@@ -57,10 +57,10 @@ def picture_of(sketch: Array) -> Array:
 def _small(image: Image) -> Array:
     """The middle slice in square pixels, stretched to 8 bits."""
     plane = image.values[len(image.values) // 2]
-    plane = np.nan_to_num(
-        plane.mean(axis=2, dtype=np.float32) if plane.ndim == 3 else plane.astype(np.float32)
-    )
-    extent = np.multiply(plane.shape, image.spacing or 1.0)
+    plane = plane.mean(axis=2, dtype=np.float32) if plane.ndim == 3 else plane.astype(np.float32)
+    if image.values.dtype.kind == "f":
+        plane = np.nan_to_num(plane, posinf=0, neginf=0)
+    extent = np.multiply(plane.shape, image.pixel_size)
     rows, columns = (
         np.maximum(np.rint(extent * np.clip(max(plane.shape), *SIDES) / extent.max()), 1).astype(int).tolist()
     )

@@ -56,6 +56,7 @@ class About:
     plugins: list[str] = field(default_factory=list)  # the names of the user's families that it needs
     # By kind of image, the value of each column for a built-in probe image. Format 1 has none.
     probes: dict[str, list[float]] | None = None
+    units: dict[str, str] = field(default_factory=dict)  # of its features, by quantity
     roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in its sheet
 
 

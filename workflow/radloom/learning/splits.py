@@ -11,7 +11,7 @@ from radloom.errors import RadloomError
 from radloom.learning.dataset import Labels
 from radloom.learning.folds import Fold, assign_folds, training_fold, with_inner_folds
 from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
-from radloom.wording import count, normalise, some
+from radloom.wording import canonical, count, some
 
 TRAIN_ONLY, UNUSED = 0, -1
 ONE_REPEAT_ABOVE = 5000
@@ -50,7 +50,8 @@ class Design:
 def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSettings) -> Design:
     if absent := [name for at, name in enumerate(labels.classes) if at not in labels.y]:
         raise RadloomError(f"No usable image is left in the class {some(absent)}.")
-    given = settings.scheme == "auto" and (parts == "test").any()
+    own_folds = len({part for part in parts if part.startswith("fold_")}) > 1
+    given = settings.scheme == "auto" and (own_folds or (parts == "test").any())
     if settings.train_counts and (given or settings.scheme == "site"):
         raise RadloomError(
             "evaluation.train_counts draws its own splits, which would ignore "
@@ -60,6 +61,8 @@ def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSetti
         made = _by_site(labels, sites)
     elif settings.train_counts:
         made = _by_counts(labels, settings.train_counts, settings)
+    elif given and own_folds:
+        made = _by_users_folds(labels, np.array([int(part.removeprefix("fold_")) for part in parts]))
     elif given:
         made = _by_user(labels, parts == "test")
     else:
@@ -147,6 +150,14 @@ def _by_user(labels: Labels, test: Array) -> Design:
     return Design("holdout", assigned[None], description, [note] if shared.any() else [])
 
 
+def _by_users_folds(labels: Labels, folds: Array) -> Design:
+    names, assigned = np.unique(folds, return_inverse=True)
+    spanning = np.sum(np.bincount(np.unique([labels.groups, assigned], axis=1)[0]) > 1)
+    note = f"Groups in more than one fold: {spanning:,}. They are not trained on while tested elsewhere."
+    description = f"the given {len(names)}-fold cross-validation"
+    return Design("cv", assigned[None] + 1, description, [note] if spanning else [])
+
+
 def _by_site(labels: Labels, sites: Array) -> Design:
     names, assigned = np.unique(sites, return_inverse=True)
     if len(names) < 2 or "" in names:
@@ -165,10 +176,10 @@ def _by_site(labels: Labels, sites: Array) -> Design:
 
 
 def _by_counts(labels: Labels, counts: dict[str, int], settings: EvaluationSettings) -> Design:
-    given = {normalise(name): number for name, number in counts.items()}
-    if given.keys() != set(map(normalise, labels.classes)):
+    given = {canonical(name): number for name, number in counts.items()}
+    if given.keys() != set(map(canonical, labels.classes)):
         raise RadloomError(f"evaluation.train_counts must give a count for each of {some(labels.classes)}.")
-    wanted = [given[normalise(name)] for name in labels.classes]
+    wanted = [given[canonical(name)] for name in labels.classes]
     random = np.random.default_rng(settings.seed)
     draws = [_draw(labels, wanted, random) for _ in range(settings.repeats)]
     sizes = " + ".join(map(str, wanted))

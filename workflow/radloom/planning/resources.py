@@ -32,7 +32,7 @@ class Demands:
 
     def classifier_threads(self, wildcards: Any) -> int:
         """Classifiers run side by side. A slow one also spreads its folds."""
-        spreads = LEARNERS[wildcards.classifier].slow or len(self.plan.classifiers) <= 2
+        spreads = LEARNERS[wildcards.classifier].slow or len(self.evaluation.jobs()) == 1
         return min(16, self.evaluation.folds * self.evaluation.repeats) if spreads else 1
 
     def table_memory(self, wildcards: Any, attempt: int) -> int:

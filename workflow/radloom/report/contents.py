@@ -69,7 +69,7 @@ def gather(study: Study, found: ScoreFindings, model: ModelFindings) -> Page:
         figures={
             section: [Drawn.of(figure) for figure in drawn if figure] for section, drawn in figures.items()
         },
-        methods=_methods(study, extractor, found.resamples, run),
+        methods=_methods(study, extractor, found, run),
         references=methods.references(extractor),
         run=run,
         settings=yaml.safe_dump(run.settings, sort_keys=False, allow_unicode=True, default_flow_style=None),
@@ -83,8 +83,10 @@ def _title(study: Study) -> str:
     return source.parent.name if source.name.lower() == "samples.csv" else source.name
 
 
-def _methods(study: Study, extractor: Extractor | None, resamples: int, run: Run) -> str:
+def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, run: Run) -> str:
     plan, facts = study.job.plan, [sample.facts for sample in study.samples if sample.facts]
+    ran = any(score.configuration == METADATA and score.measures for score in found.summary)
+    baseline = study.known.baseline if ran else ""
     sentences = [methods.cohort_sentence(study.samples, study.labels.classes, is_synthetic(plan.notes))]
     if facts:
         colour, volumes = any(fact.colour for fact in facts), any(fact.slices > 1 for fact in facts)
@@ -93,7 +95,12 @@ def _methods(study: Study, extractor: Extractor | None, resamples: int, run: Run
     sentences += [
         methods.features_sentence(extractor, len(study.columns), plan.masked),
         method.describe(
-            study.settings, study.configurations, study.design.description, study.folds, resamples
+            study.settings,
+            study.configurations,
+            study.design.description,
+            study.folds,
+            found.resamples,
+            baseline,
         ),
         *(note.text for note in study.split_findings.notes),
         methods.software_sentence(run.versions),

@@ -12,6 +12,7 @@ from radloom.cache.paths import EXAMPLES, array_path
 from radloom.cache.shards import AddressedCases, Task
 from radloom.errors import RadloomError
 from radloom.features.frames import shrink
+from radloom.images.intensity import for_display
 from radloom.report.figures import pictures
 from radloom.report.page import Card, Gallery
 from radloom.results.job import Job
@@ -41,7 +42,7 @@ def working_plane(job: Job, sample: Sample) -> pictures.Plane:
     about = arrays.read_description(job.root, key)
     if not (working := about and arrays.read(job.root, key, about)):
         raise RadloomError(f"{array_path(key)} was altered. Run `radloom verify`, then this command again.")
-    return pictures.one_plane(working[0].values, working[1])
+    return pictures.one_plane(for_display(working[0]), working[1])
 
 
 def stages(job: Job, sample: Sample) -> dict[str, Array]:

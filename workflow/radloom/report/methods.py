@@ -22,6 +22,8 @@ def cohort_sentence(samples: list[Sample], classes: list[str], synthetic: bool) 
     ties = ["images of one patient"] if has_patients else []
     if any(case.ties.picture for case in cases):
         ties.append("copies of one picture")
+    if any(case.ties.study for case in cases):
+        ties.append("images that shared a DICOM study or PatientID")
     groups = count(len({sample.group for sample in samples}), "group")
     return (
         f"The cohort held {count(len(samples), 'synthetic image' if synthetic else 'image')} "

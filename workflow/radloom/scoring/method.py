@@ -7,6 +7,7 @@ from radloom.learning.folds import Fold, held_out_folds
 from radloom.learning.learners import LEARNERS
 from radloom.learning.settings import EvaluationSettings
 from radloom.scoring.measures import OVERLAP_VARIANCE
+from radloom.scoring.scoreboard import METADATA
 from radloom.wording import count, listed
 
 
@@ -16,7 +17,9 @@ def describe(
     design: str,
     folds: Sequence[Fold],
     resamples: int,
+    baseline: str,
 ) -> str:
+    """`baseline` is what the `metadata` row saw, if it ran."""
     classifiers = list(dict.fromkeys(item.classifier for item in tried))
     titles = [LEARNERS[name].title.format(**dict(settings)) for name in classifiers]
     sentences = [
@@ -37,6 +40,8 @@ def describe(
         f"AUC compares only images scored by one model. The 95% intervals come from {resamples:,} bootstrap "
         f"resamples of the groups{overlap if len(folds) > 1 else ''}.",
     ]
+    if baseline:
+        sentences.append(f"As a baseline, {LEARNERS[METADATA.classifier].title} saw only {baseline}.")
     return " ".join(sentences)
 
 

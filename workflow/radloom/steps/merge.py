@@ -21,7 +21,8 @@ from radloom.results.job import Job
 from radloom.settings import Settings
 from radloom.study.samples import Sample, Stored
 from radloom.study.table import write_table
-from radloom.wording import count
+from radloom.units import REMEDIES, units_of
+from radloom.wording import count, listed, some
 
 
 class Good(NamedTuple):
@@ -41,12 +42,14 @@ def run(job: Job) -> None:
         else:
             bad.append((case, record))
     _stop_on_bad(bad, job.settings, any_good=bool(good))
+    extractor = Extractor(job.settings.features, job.plan.masked)
+    _stop_on_mixed_units(job, good, extractor)
     repeats = copies.tie_copies([item.case for item in good], _find_copies(job, good, in_shards))
 
     rows_of = defaultdict(list)  # identical files were measured once
     for at, item in enumerate(good):
         rows_of[item.address.features_key].append(at)
-    columns = Extractor(job.settings.features, job.plan.masked).columns
+    columns = extractor.columns
     values = np.empty((len(good), len(columns)), order="F")
     for path, records in zip(job.inputs["shards"], in_shards, strict=True):
         for record, row in zip(records, shards.read_part(path, "values"), strict=True):
@@ -99,6 +102,25 @@ def _stop_on_bad(bad: list[tuple[Case, shards.Measured]], settings: Settings, an
     remedy = f"The others are cached. Mend or remove these, or --set {setting}=skip." if any_good else ""
     if lines:
         raise RadloomError("\n".join([f"{count(len(lines), 'image')} cannot be used:", *lines, remedy]))
+
+
+def _stop_on_mixed_units(job: Job, good: list[Good], extractor: Extractor) -> None:
+    images: dict[str, dict[str, list[str]]] = {quantity: defaultdict(list) for quantity in REMEDIES}
+    for case, _, record in good:
+        assert record.facts
+        units = units_of(record.facts, job.settings.preprocess, job.plan.masked, extractor.families.values())
+        for quantity, unit in units.items():
+            images[quantity][unit].append(case.image)
+    for quantity, by_unit in images.items():
+        if len(by_unit) > 1:
+            parts = [
+                f"{unit} for {count(len(names), 'image')} ({some(names, 2)})"
+                for unit, names in by_unit.items()
+            ]
+            raise RadloomError(
+                f"The cohort's {quantity} would be in {listed(parts)}, since the files differ in what they "
+                f"record. Save them alike, or --set {REMEDIES[quantity]}."
+            )
 
 
 def _notes(samples: list[Sample]) -> list[Note]:

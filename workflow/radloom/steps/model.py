@@ -31,6 +31,7 @@ from radloom.spreadsheet import to_csv
 from radloom.study.findings import ModelFindings, ScoreFindings
 from radloom.study.run import library_versions
 from radloom.study.study import Study
+from radloom.units import units_of
 
 IMPORTANCE_FOLDS = 5
 OUTLIER = 3.5  # interquartile ranges above the median: about Tukey's far fence
@@ -130,6 +131,11 @@ def _about(study: Study, best: Configuration, columns: list[str], kinds: set[str
     if job.plan.shards:
         extractor = Extractor(settings.features, job.plan.masked)
         needed = extractor.families_behind(columns)
+        facts = study.samples[0].facts
+        assert facts
+        about.units = units_of(
+            facts, settings.preprocess, job.plan.masked, [extractor.families[name] for name in needed]
+        )
         plugins = [Path(path).stem for path in settings.features.plugins]
         about.plugins = [name for name in plugins if name in needed]
         left_out = {"plugins", *(name for name in plugins if name not in needed)}

@@ -52,7 +52,7 @@ FAMILY = Family(
     compute,
     lambda _: COLUMNS,
     lambda _: (
-        "the mask's area and perimeter (in millimetres where the files gave a pixel spacing, and otherwise "
+        "the mask's area and perimeter (in millimetres where a pixel spacing was used, and otherwise "
         "in pixels), sphericity, moment invariants, eccentricity and solidity"
     ),
     suits="masks",

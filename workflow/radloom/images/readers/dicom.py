@@ -1,7 +1,6 @@
 """DICOM, in real units (PS3.3 C.11.1, C.7.6.16). Display windows are not applied."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -15,14 +14,6 @@ from radloom.images.readers.dicom_pixels import stored_values
 
 PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 NOT_SCANS = {"SEG": "segmentation", "RTDOSE": "dose map", "RTSTRUCT": "structure set", "SR": "report"}
-
-
-def patient_id(path: Path) -> str:
-    try:
-        header = pydicom.dcmread(path, force=True, stop_before_pixels=True, specific_tags=["PatientID"])
-        return str(header.get("PatientID") or "").strip()
-    except Exception:  # `read` reports the damage, once the other images are done
-        return ""
 
 
 def read(data: bytes) -> Image:

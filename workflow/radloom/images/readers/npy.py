@@ -21,11 +21,6 @@ def _layout(shape: tuple[int, ...]) -> tuple[int, ...]:
     return shape
 
 
-def is_one_picture(array: Array) -> bool:
-    """As opposed to a stack of them."""
-    return array.ndim in (2, 3) and _layout(array.shape)[0] == 1
-
-
 def from_array(array: Array) -> Image:
     samples = array.reshape(_layout(array.shape))
     return from_samples(samples, "NumPy", colour=samples.shape[3] != 2)
