@@ -143,7 +143,7 @@ def test_a_classifier_added_reads_no_image_and_refits_no_other(finished, tmp_pat
 def test_changed_code_or_libraries_rebuild_what_they_compute(finished, clone):
     watch, env = Watch(finished / "results"), clone.env
     family = clone.package / "features/families/hist.py"
-    family.write_text(family.read_text().replace("view.values, 256", "view.values / 2, 256"))
+    family.write_text(family.read_text() + "# Any edit counts.\n")
     quick("features", finished, env=env)
     assert watch.computed() == (0, 20, 0)
 

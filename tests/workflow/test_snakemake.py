@@ -85,7 +85,7 @@ def test_every_output_is_a_target_and_is_current(finished):
 def test_a_users_file_under_an_optional_outputs_name_is_never_deleted(finished):
     (mine := finished / "results/metrics/sites.csv").write_text("mine")
     os.utime(mine, (1e9, 1e9))
-    snakemake(finished, "results/metrics/sites.csv", *PLAIN)
+    assert "No rule to produce" in snakemake(finished, "results/metrics/sites.csv", *PLAIN, fails=True)
     assert mine.read_text() == "mine"
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from radloom.digests import file_sha256
-from radloom.errors import RadloomError
+from radloom.errors import PluginError, RadloomError
 from radloom.features.family import Family, View
 from radloom.features.registry import BUILT_IN, FeatureSettings
 from radloom.parallel import PLUGIN_MODULES
@@ -71,4 +71,4 @@ def _blaming(path: Path) -> Iterator[None]:
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
         ]
         where = f" at line {lines[-1]}" if lines else ""
-        raise RadloomError(f"The plugin {path} failed{where}: {type(error).__name__}: {error}") from error
+        raise PluginError(f"The plugin {path} failed{where}: {type(error).__name__}: {error}") from error

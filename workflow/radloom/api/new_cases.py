@@ -104,8 +104,9 @@ def measure_new(
     for quantity, trained in about.units.items():
         if (unit := units.get(quantity, trained)) != trained:
             return BadImage(
-                f"{path or 'The array'}: its {quantity} would be in {unit}, but the model's are in {trained}. "
-                f"Save it like the training images, or run the study again with --set {REMEDIES[quantity]}"
+                f"{path or 'The array'}: its {quantity} would be in {unit}, but the model's are in "
+                f"{trained}. Save it like the training images, "
+                f"or run the study again with --set {REMEDIES[quantity]}"
             )
     return Measured(
         [features[name] for name in about.columns],
