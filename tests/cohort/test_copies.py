@@ -144,3 +144,16 @@ def test_repeated_rows_of_a_table_are_copies_but_scores_and_blanks_are_not():
     table[7], table[[20, 21]] = table[2], np.r_[np.zeros(14), np.full(6, 0.3)]
     assert find_repeated_rows(table.T) == [*range(7), 2, *range(8, 30)]
     assert find_repeated_rows(random.integers(2, size=(6, 200)) / 3) == list(range(200))
+
+
+@pytest.mark.parametrize("source", ["in", "s.csv"])
+def test_a_folder_or_an_id_for_each_image_does_not_hide_turned_copies(tmp_path, source):
+    lines = ["image,patient"]
+    for number, turn in np.ndindex(4, 2):
+        name = f"in/x/{number}_{turn}/a.png"
+        save(tmp_path / name, np.rot90(texture(number, (64, 64)), turn))
+        lines.append(f"{name},{number}_{turn}")
+    Path("s.csv").write_text("\n".join(lines))
+    radloom("features", source, "--set=features.families=[hist]")
+    groups = [row["group"] for row in rows("results/samples.csv")]
+    assert groups[::2] == groups[1::2] and len(set(groups)) == 4

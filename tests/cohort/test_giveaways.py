@@ -94,3 +94,13 @@ def test_radlooms_own_features_are_plainly_from_images(tmp_path):
     cohort, features = read(tmp_path / "t.csv", {name: RANDOM.random(60) for name in names})
     assert list(features)[6:] == names
     assert [note.text for note in cohort.notes if note.kind == "columns"] == []
+
+
+@pytest.mark.parametrize("name", ["histotype", "hist_type", "label_mean"])
+def test_a_label_is_not_saved_by_a_name_like_a_features(name, tmp_path):
+    assert name not in read(tmp_path / "t.csv", {name: (2 * CLASS + ROW % 2) / 10})[1]
+
+
+@pytest.mark.parametrize("name", ["n_voxels", "ADC", "Ki67"])
+def test_a_table_may_be_sorted_by_a_count(name, tmp_path):
+    assert name in read(tmp_path / "t.csv", {name: ROW * ROW})[1]

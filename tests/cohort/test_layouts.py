@@ -272,3 +272,35 @@ def test_a_folder_per_patient_under_a_sheet(cohort, tmp_path, folder, patients, 
     sheet.write_text("image,label\n" + "".join(f"{name},{at // 6}\n" for at, name in enumerate(names)))
     subfolders = column(cohort(labels=sheet if joined else None), "subfolder")
     assert [name[-1:] for name in subfolders] == (list("001122334455") if patients else [""] * 12)
+
+
+@pytest.mark.parametrize(
+    ("path", "patient"),
+    [
+        ("{label}/{variant}/{at}.png", ""),
+        ("{label}/batch{half}/p{at}/x.png", "p{at}"),
+        ("90{at}/{label}/x.png", "90{at}"),
+    ],
+)
+def test_only_a_patients_folder_is_a_patient(cohort, path, patient):
+    files = [
+        {"at": at, "label": label, "half": at // 4, "variant": ("original", "rotated_15")[at // 4]}
+        for at in range(8)
+        for label in "01"
+    ]
+    found = cohort(*(path.format(**file) for file in files))
+    assert {case.image: (case.label, case.ties.patient) for case in found.cases} == {
+        path.format(**file): (file["label"], patient.format(**file)) for file in files
+    }
+
+
+@pytest.mark.parametrize(
+    ("folder", "patients"), [("export{}", 0), ("2021-03-0{}", 0), ("{}00X", 0), ("0{}", 0), ("case{}", 5)]
+)
+def test_a_few_folders_of_mixed_classes_are_patients_only_by_name(cohort, tmp_path, folder, patients):
+    names = [f"{folder.format(1 + at // 4)}/{at}.png" for at in range(20)]
+    (tmp_path / "l.csv").write_text(
+        "image,label\n" + "".join(f"{n},{at % 2}\n" for at, n in enumerate(names))
+    )
+    found = cohort(*names, labels=str(tmp_path / "l.csv"))
+    assert len(set(column(found, "patient")) - {""}) == patients

@@ -114,3 +114,28 @@ def test_no_id_can_be_found_by_trying_them_all(tmp_path, monkeypatch):
     assert tag.encode() in stored and key.read_bytes() not in stored and not os.stat(key).st_mode & 0o077
     monkeypatch.setenv("RADLOOM_KEY_FILE", str(tmp_path / "another key"))
     assert set(re.split("[:,]", header_tag(str(path)))).isdisjoint(re.split("[:,]", tag))
+
+
+def test_a_uid_stamped_on_a_whole_export_joins_nobody(groups):
+    assert groups(flat(*((f"x{at // 2}", 1 + at // 20) for at in range(40)))) == [at // 2 for at in range(40)]
+
+
+def test_the_views_of_one_breast_are_one_patient(groups):
+    ids = [f"P_{at:05}_{view}" for at in range(4) for view in ("LEFT_CC", "RIGHT_MLO_1")]
+    assert groups(flat(*((name, at + 1) for at, name in enumerate(ids)))) == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_a_folder_named_for_a_patient_is_one_whatever_its_ids(groups):
+    files = {f"{('no', 'yes')[at // 20]}/P{at // 10}/{at}": (f"x{at}", at + 1) for at in range(40)}
+    assert groups(files) == [at // 10 for at in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "right"),
+    [
+        (["a", "NA", "NA", "NA", "b", "b"], [0, 1, 2, 3, 4, 4]),
+        (["a", "NA", "NA", "c", "b", "b"], [0, 1, 1, 2, 3, 3]),
+    ],
+)
+def test_na_is_nobody_unless_it_could_be_initials(groups, sheet, right):
+    assert groups(flat(*[("", "")] * 6), sheet) == right

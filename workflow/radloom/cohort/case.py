@@ -46,6 +46,7 @@ class Ties:
     picture: str = ""  # the first case that shows the same picture
     study: str = ""  # the first case that DICOM headers join it to, where `patient` does not say as much
     tokens: list[str] = field(default_factory=list)  # of its DICOM ids, by which a model knows it again
+    guessed: bool = False  # `patient` is the name of its folder, which nothing else confirms
 
     @property
     def knows_patient(self) -> bool:

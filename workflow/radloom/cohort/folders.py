@@ -14,10 +14,16 @@ IMAGES = re.compile(r"im(age|g)s?", re.I)
 CONTAINER = re.compile(r"scans?|slices|data(set)?|dicoms?|dcm|png|jpe?g|tiff?|nifti|nii", re.I)
 PLAINLY_A_CLASS = re.compile(r"normal|healthy|benign|controls?|negative|no([ _-]?(tumou?r|cancer))?", re.I)
 NOT_A_PATIENT = re.compile(
-    r"(.*[\W_])?(im(age|g)s|batch|part|chunk|shard|disc|set|site|cent(re|er)|hospital|scanner|class|grade|stage|type)"
-    r"([\W_]*\d+|[\W_]+[a-z])?|(19|20)\d\d([_-]\d\d)?",
+    r"(.*[\W_])?(im(age|g)s|batch|export|part|chunk|shard|disc|set|site|cent(re|er)|hospital|scanner|class|grade|stage|type)"
+    r"([\W_]*\d+|[\W_]+[a-z])?|(19|20)\d\d([_-]\d\d){0,2}",
     re.I,
 )
+VARIANT = re.compile(
+    r"(orig(inal)?|raw|aug(ment(ed|ation))?|rot(at(ed|ion))?|[hv]?flip(ped)?|zoom(ed)?|shift(ed)?|crop(ped)?"
+    r"|resized|mirrored|axial|coronal|sagittal|cc|mlo|t[12](w|ce|gd)?|flair|\d+x)s?([\W_]+(\d+|im(age|g)s))?",
+    re.I,
+)
+PLAINLY_A_PATIENT = re.compile(r"(.*[\W_])?(p|pt|pat|patient|case|sub|subj|subject|id)[\W_]*\d.*", re.I)
 # How many folders side by side are taken for patients, if their names hold numbers and if not.
 NUMBERED_PATIENTS, NAMED_PATIENTS = 4, 10
 
@@ -75,8 +81,20 @@ def label_by_folder(cases: Sequence[Case]) -> None:
         for place in places.values():
             outer, label, *inner = place.names
             place.names = [label, *inner] if one_wrapper else [label, outer]
+    _skip_other_than_patients([place for place in places.values() if len(place.names) > 1])
     for case in cases:
         case.label, case.subfolder, *_ = *places[_folder(case)].names, "", ""
+
+
+def _skip_other_than_patients(places: list[Place]) -> None:
+    """Below a class: folders such as `rotated` or `axial`, and batches that hold the patients' folders."""
+    batches = all(
+        NOT_A_PATIENT.fullmatch(name) and inner and PLAINLY_A_PATIENT.fullmatch(inner[0])
+        for _, name, *inner in (place.names for place in places)
+    )
+    if batches or all(VARIANT.fullmatch(place.names[1]) for place in places):
+        for place in places:
+            del place.names[1]
 
 
 def _class_is_second(places: list[Place]) -> bool:
@@ -87,6 +105,8 @@ def _class_is_second(places: list[Place]) -> bool:
     if any(NORMAL.fullmatch(canonical(name)) for name in outer):
         return False
     if len(outer) == 1 and all(place.above_split for place in places):
+        return True
+    if _are_patients(outer, classes=2, mixed=False) and {place.names[1] for place in places} == {"0", "1"}:
         return True
     with_normals = {place.names[0] for place in places if PLAINLY_A_CLASS.fullmatch(place.names[1])}
     return len(with_normals) >= min(2, len(outer))
@@ -102,16 +122,21 @@ def find_patient_folders(cases: Sequence[Case]) -> None:
         at_level = {
             folder: place.names[level] for folder, place in places.items() if level < len(place.names)
         }
-        if _are_patients(set(at_level.values()), labels):
+        names = set(at_level.values())
+        pairs = {(at_level[_folder(case)], case.label) for case in cases if _folder(case) in at_level}
+        if _are_patients(names, len(labels), mixed=len(pairs) > 1.5 * len(names)):
             for case in cases:
                 case.subfolder = at_level.get(_folder(case), "")
             return
 
 
-def _are_patients(names: set[str], labels: set[str]) -> bool:
-    numbered = all(re.search(r"\d", name) for name in names)
-    enough = max(NUMBERED_PATIENTS if numbered else NAMED_PATIENTS, 2 * len(labels))
-    return len(names) >= enough and not all(map(NOT_A_PATIENT.fullmatch, names))
+def _are_patients(names: set[str], classes: int, mixed: bool) -> bool:
+    """Where most folders hold `mixed` classes, a number in their names is not evidence enough."""
+    numbered = all(PLAINLY_A_PATIENT.fullmatch(name) if mixed else re.search(r"\d", name) for name in names)
+    enough = max(NUMBERED_PATIENTS if numbered else NAMED_PATIENTS, 2 * classes)
+    return len(names) >= enough and not all(
+        NOT_A_PATIENT.fullmatch(name) or VARIANT.fullmatch(name) for name in names
+    )
 
 
 def _folder(case: Case) -> str:

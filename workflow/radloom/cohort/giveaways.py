@@ -13,12 +13,12 @@ from radloom.wording import canonical, count, some
 
 IDENTIFIER = re.compile(
     r"(.*[\W_])?(?i:u?id|mrn)|.*[a-z](Id|ID|UID)|(?i:accession.*|(k|cv)?[\W_]?fold)"
-    r"|(?i:(patient|pat|pt|subject|case|record|study|series|image|scan|exam|serial|sample|row|s|sl|sr)[\W_]*"
+    r"|(?i:(patient|pat|pt|subject|case|record|study|series|image|scan|exam|serial|sample|hospital|volume|row|s|sl|sr)[\W_]*"
     r"(id|no|nr|num|number|code|index|idx|#)\W?)"
 )
 COUNTER = re.compile(r"(no|nr|num|number|idx|seq|serial|order)\W?", re.I)
 IMAGE_FEATURE = re.compile(
-    r"original|wavelet|sigma|firstorder|shape|gl(cm|rlm|szm|zlm|dzm|dm)|ng[tl]dm|haralick|gabor|laws|fractal|hist(?!ol|or)"
+    r"original|wavelet|sigma|firstorder|shape|gl(cm|rlm|szm|zlm|dzm|dm)|ng[tl]dm|haralick|gabor|laws|fractal|hist(?!o(?!gram))"
     r"|^(local_\w+_[sw]\d|(spots|layout|margin|symmetry)_)"
     r"|moment|zernike|texture|intensity|entropy|energy|kurt|skew|contrast|homogen|correlation|varian|percentile"
     r"|spheric|compactness|surface|eccentricity|perimeter|diameter|volume|coarseness|busyness|dissimilar|complexity|strength|cluster|lacunar"
@@ -27,11 +27,13 @@ IMAGE_FEATURE = re.compile(
     re.I,
 )
 CLINICAL = re.compile(
-    r"surviv|death|dead|recur|relapse|progress|respon|event|status|outcome|follow|grade|stage"
-    r"|(?<![a-z])(os|pfs|dfs|rfs|time|days|months|years)(?![a-z])",
+    r"surviv|death|dead|recur|relapse|progress|respon|event|status|outcome|follow|grade|stage|diagnos"
+    r"|(?<![a-z])(os|pfs|dfs|rfs|time|days|months|years|label|target|class|type|dx)(?![a-z])",
     re.I,
 )
-QUANTITY = re.compile(r"(?<![a-z])(age|size|weight|height|bmi|mm|cm|ml|kg)(?![a-z])", re.I)
+QUANTITY = re.compile(
+    r"(?<![a-z])(age|size|weight|height|bmi|mm|cm|ml|kg|count|voxels?|pixels?|adc|suv|psa|ki)(?![a-z])", re.I
+)
 # How many rows, and how many different numbers, it takes for a pattern to be no accident.
 ENOUGH_ROWS, ENOUGH_NUMBERS = 10, 6
 ROWS_EACH = 5  # likewise, for each class or each value

@@ -35,3 +35,11 @@ def assign_groups(cases: Sequence[Case]) -> list[str]:
     heads = join((case.ties.patient, case.ties.group, case.ties.picture, case.ties.study) for case in cases)
     names = [case.ties.group or case.ties.patient or case.image_id for case in cases]
     return [names[head] for head in heads]
+
+
+def patients_are_certain(cases: Sequence[Case]) -> bool:
+    """If so, a copy stays with its patient anyway. Ids that never repeat may just be the names of rows."""
+    stated = all(case.ties.knows_patient and not case.ties.guessed for case in cases)
+    return stated and len({(case.ties.patient, case.ties.group, case.ties.study) for case in cases}) < len(
+        cases
+    )

@@ -16,8 +16,11 @@ from radloom.digests import digest
 from radloom.images.readers import HEAD, kind_of
 
 KEY_FILE = "RADLOOM_KEY_FILE"  # the variable that names another place for the key
-ANONYMOUS = re.compile(r"anon(ymous|ymi[sz]ed)?|unknown|none|null|n/?a|patient|removed|0+|[x*-]+", re.I)
+ANONYMOUS = re.compile(
+    r"anon(ymous|ymi[sz]ed)?|de-?identified|redacted|unknown|none|null|n/?a|patient|removed|0+|[x*-]+", re.I
+)
 PLACEHOLDER = "placeholder"  # stands for a PatientID like those
+VIEW = re.compile(r"(?<=\d)[_ -](left|right|l|r)[_ -]?(cc|mlo)(_\d+)?$", re.I)  # as in P_00001_LEFT_CC
 
 
 class Header(NamedTuple):
@@ -47,7 +50,7 @@ def header_tag(path: str) -> str:
         patient, study = (str(header.get(name) or "").strip() for name in ("PatientID", "StudyInstanceUID"))
     except Exception:  # the reader reports the damage, once the other images are done
         return ""
-    who = PLACEHOLDER if ANONYMOUS.fullmatch(patient) else _token("patient", patient)
+    who = PLACEHOLDER if ANONYMOUS.fullmatch(patient) else _token("patient", VIEW.sub("", patient))
     return f"{who},{_token('study', study)}"
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from radloom.cohort.case import Case, Cohort
+from radloom.cohort.folders import PLAINLY_A_PATIENT
 from radloom.cohort.groups import join
 from radloom.cohort.identifiers import PLACEHOLDER, Header
 from radloom.cohort.labels import usual_spellings
@@ -12,6 +13,7 @@ from radloom.wording import count, listed, some
 
 # One person can have a few ids: some archives give one to each view. More than this is not one person.
 MOST_ALIASES = 8
+UNKNOWN = re.compile(r"#?n/?a|nan|none|null|unknown|missing|[?-]+", re.I)
 
 
 def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled: bool) -> None:
@@ -23,7 +25,7 @@ def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled
         case.ties.tokens = header.tokens
     sources = _given(cohort, rule, labelled)
     ids = _without_placeholders(cohort, [header.patient for header in headers], "PatientID")
-    studies = _without_placeholders(cohort, [header.study for header in headers], "StudyInstanceUID")
+    studies = _without_placeholders(cohort, _one_person_each(headers), "StudyInstanceUID")
     if rule == "auto" and _from_folders(cohort, ids):
         sources.append("sub-folders")
     if any(ids) or any(studies):
@@ -59,7 +61,7 @@ def _given(cohort: Cohort, rule: str, labelled: bool) -> list[str]:
     cases = cohort.cases
     if rule == "auto":
         usual = usual_spellings(case.ties.patient for case in cases)
-        names = [usual[case.ties.patient] for case in cases]
+        names = _without_unknown([usual[case.ties.patient] for case in cases])
     elif rule == "none":
         names = [""] * len(cases)
     else:
@@ -75,6 +77,26 @@ def _given(cohort: Cohort, rule: str, labelled: bool) -> list[str]:
     for case, name in zip(cases, names, strict=True):
         case.ties.patient = name
     return ["the sheet" if rule == "auto" else "the pattern"] if any(names) else []
+
+
+def _without_unknown(names: list[str]) -> list[str]:
+    """`NA` may be initials, so it names nobody only if it has more images than anybody has."""
+    sizes = Counter(filter(None, names))
+    most = max((size for name, size in sizes.items() if not UNKNOWN.fullmatch(name)), default=0)
+    return ["" if sizes[name] > most else name for name in names]
+
+
+def _one_person_each(headers: Sequence[Header]) -> list[str]:
+    """The studies. An export may stamp one UID on a large part of a cohort, whoever the patients are."""
+    held = defaultdict(list)
+    for header in headers:
+        held[header.study].append(header.patient)
+    stamps = {
+        study
+        for study, ids in held.items()
+        if study and len(set(ids)) > MOST_ALIASES and len(ids) > len(headers) / 5
+    }
+    return [PLACEHOLDER if header.study in stamps else header.study for header in headers]
 
 
 def _without_placeholders(cohort: Cohort, tokens: list[str], attribute: str) -> list[str]:
@@ -113,7 +135,10 @@ def _from_folders(cohort: Cohort, ids: Sequence[str]) -> bool:
         folders_of[case.label].add(case.subfolder)
     alone_in_class = {min(folders) for folders in folders_of.values() if len(folders) == 1}
     batches = {
-        name for name, tokens in held.items() if len(tokens) > (1 if name in alone_in_class else MOST_ALIASES)
+        name
+        for name, tokens in held.items()
+        if len(tokens) > (1 if name in alone_in_class else MOST_ALIASES)
+        and not PLAINLY_A_PATIENT.fullmatch(name)
     }
     if batches:
         text = f"Not taken for patients, since they hold several PatientIDs: {some(sorted(batches), 3)}."
@@ -122,7 +147,7 @@ def _from_folders(cohort: Cohort, ids: Sequence[str]) -> bool:
         )
     for case, token in inside:
         if not (token and case.subfolder in batches):
-            case.ties.patient = case.subfolder
+            case.ties.patient, case.ties.guessed = case.subfolder, not (token or case.ties.group)
     return any(case.ties.patient for case, _ in inside)
 
 

@@ -15,6 +15,7 @@ from radloom.cache.keys import Recipe
 from radloom.cache.shards import AddressedCases
 from radloom.cohort import demo
 from radloom.cohort.discover import discover
+from radloom.cohort.groups import patients_are_certain
 from radloom.cohort.identifiers import header_tag, is_current
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
@@ -84,8 +85,7 @@ def _survey_images(
     if labelled:
         configurations(settings.evaluation, list(extractor.columns))  # a wrong pattern fails now
 
-    # A copy of a known patient's image stays with that patient anyway.
-    sketched = settings.copies == "similar" and not all(case.ties.knows_patient for case in cohort.cases)
+    sketched = settings.copies == "similar" and not patients_are_certain(cohort.cases)
     recipe = Recipe(settings, extractor, cohort.masked, conda, sketched)
     cases: AddressedCases = [
         (case, [recipe.address([files[name].sha256 for name in scan.all_files]) for scan in case.scans])
