@@ -153,6 +153,52 @@ def test_a_blurred_label_map_keeps_its_lowest_label_and_cannot_be_picked_from():
         inside(blurred, 2)
 
 
+@pytest.mark.parametrize("form", ["rings", "specks", "an atlas"])
+@pytest.mark.parametrize("divisor", [None, 256])
+def test_a_label_map_that_was_scaled_to_fractions_keeps_every_label(form, divisor):
+    values = label_maps()[form]
+    assert (inside(values / (divisor or values.max())) == (values > 0)).all()
+
+
+def test_a_probability_that_was_rounded_is_still_soft():
+    tenths = np.round(np.exp(-((DISTANCE / 30) ** 4)), 1)
+    assert (inside(tenths) == (tenths >= 0.5)).all()
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1), (1 / 256, 0.01), (4, -501)])
+def test_an_image_times_its_mask_selects_the_mask(scale, offset):
+    assert (inside((IMAGE.astype(int) * scale + offset) * MASK) == MASK).all()
+
+
+@pytest.mark.parametrize("quality", [75, 95, 100])
+@pytest.mark.parametrize("height", [5, 10, 14, 20])
+def test_a_jpeg_of_a_small_label_loses_its_ripples(height, quality, tmp_path):
+    path = save(tmp_path / "m.jpg", height * ONES, quality=quality)
+    for label in (None, height):
+        assert (inside(path, label) != MASK).sum() < (0.06 if quality == 75 else 0.015) * MASK.sum()
+
+
+def test_a_jpeg_of_several_small_labels_keeps_the_lowest(tmp_path):
+    other = disc(SHAPE, 12, (60, 76))
+    path = save(tmp_path / "m.jpg", (10 * ONES + 4 * other).astype(np.uint8), quality=100)
+    assert (inside(path) == MASK | other).all()
+    with pytest.raises(EmptyMask):
+        inside(save(tmp_path / "blank.jpg", 0 * ONES))
+
+
+@pytest.mark.parametrize(
+    "values", [IMAGE / 255 * 0.02, IMAGE / 255 * 0.02 * MASK, IMAGE / 255 * 0.3, IMAGE / 100 - 8]
+)
+def test_a_probability_map_that_is_unlikely_everywhere_is_empty(values):
+    with pytest.raises(EmptyMask):
+        inside(values)
+
+
+def test_a_low_mask_that_shows_a_shape_is_not_empty():
+    for values in (0.3 * SOFT["probability"][0], SOFT["bilinear"][0] / 255**2, MASK / 255):
+        assert (inside(values) == MASK).all()
+
+
 def test_nan_in_a_mask_is_outside():
     assert (inside(np.where(MASK, 1, np.nan)) == MASK).all()
 

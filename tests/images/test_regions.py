@@ -119,6 +119,16 @@ def test_a_position_that_may_be_made_up_is_not_believed():
             selected(image, mask)
 
 
+@pytest.mark.parametrize("order", [[2], [3, 6, 0, 2, 5, 1, 4]])
+@pytest.mark.parametrize("origin", [(0, -3, -4), (20, 90, 90)])
+def test_a_dicom_mask_at_a_made_up_position_goes_pixel_for_pixel(order, origin, tmp_path):
+    at_zero = PLACE.copy()
+    at_zero[:3, 3] = -order[0] * PLACE[:3, 0]
+    image = frames(tmp_path / "i", NUMBERS, on_grid(origin, place=at_zero), order)
+    mask = frames(tmp_path / "m", MASK, at_zero, order)
+    assert selected(image, mask) == numbers_in(MASK[order], NUMBERS[order])
+
+
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("flips", list(itertools.product((1, -1), repeat=3)))
 def test_an_array_beside_a_nifti_is_right_or_refused(order, flips, tmp_path):

@@ -9,11 +9,16 @@ from radloom.images.image import Image
 
 NEAR_INTEGER = 0.05  # labels that were scaled to fit 8 bits come back this far off
 NOTHING = 1e-3  # values that are all below this are rounding error
-LEAST_HEIGHT = 16  # whole numbers that span less than this are always labels
+LEAST_HEIGHT = 16  # whole numbers that span less than this are labels, except in a JPEG
 MANY_LEVELS = 32
+MOST_LABELS = 1000  # of a label map that was scaled to fractions
+SAMPLE = 100_000  # pixels
+MANY_FRACTIONS = 8  # a probability that was rounded to tenths has more
 FAINT = 0.1  # of a soft mask's height
 RIPPLE = 0.03  # likewise: how far lossy compression moves a flat region
 NEIGHBOURS = (1, 3, 3)
+PATCH = (1, 5, 5)  # wider than a JPEG's ripples
+BLOCK = 64  # pixels that JPEG compresses together
 
 
 def select(mask: Image, label: int | None) -> Array:
@@ -22,8 +27,15 @@ def select(mask: Image, label: int | None) -> Array:
     top = values.max()
     if np.count_nonzero(values == top) == np.count_nonzero(values):  # one label, as in most masks
         return np.asarray(values != 0 if label is None else values == label)
-    if _is_soft(values, lossy=mask.encoding.format == "JPEG"):
+    lossy = mask.encoding.format == "JPEG"
+    if _is_soft(values, lossy):
+        if _finds_nothing(values):
+            return np.zeros(values.shape, bool)
+        if label is None and not lossy and _is_cut_out(values):
+            return np.asarray(values != 0)
         return _cut(values, label)
+    if lossy and values.min() == 0 < top:
+        values = _without_ripples(values)
     if label is not None:
         return np.asarray(values == label)
     if mask.values.ndim == 4 and values.all() and np.ptp(mask.values, axis=3).any():
@@ -87,21 +99,23 @@ def _rounded(values: Array) -> Array:
 
 def _is_soft(values: Array, lossy: bool) -> bool:
     """Whether the values between the least and the greatest are an edge or noise, rather than regions."""
-    if values.dtype.kind == "f" and (values != np.rint(values)).any():
-        return True
     low, top = float(values.min()), float(values.max())
-    if top - low < LEAST_HEIGHT:
+    fractions = _has_fractions(values)
+    if fractions and (low != 0 or len(np.unique(values[values != 0][:SAMPLE])) > MOST_LABELS):
+        return True
+    if not fractions and top - low < LEAST_HEIGHT:
         return False
     if lossy:
         return True
     levels, ranks = _ranked(values)
-    if len(levels) < 4:
+    if len(levels) < (3 if fractions else 4):
         return False
     highest = scipy.ndimage.maximum_filter(ranks, NEIGHBOURS)
     lowest = scipy.ndimage.minimum_filter(ranks, NEIGHBOURS)
     # A gentle slope has wide bands of each value, but it reaches the outside only by its lowest ones.
     outline = ranks[(lowest == 0) & (ranks > 0)]
-    if len(levels) >= MANY_LEVELS and outline.mean() < FAINT * len(levels):
+    many = MANY_FRACTIONS if fractions else MANY_LEVELS
+    if len(levels) >= many and outline.mean() < max(FAINT * len(levels), 2):
         return True
 
     def share(pixels: Array) -> Array:
@@ -114,19 +128,76 @@ def _is_soft(values: Array, lossy: bool) -> bool:
     return bool(stray[1:-1].mean() > 0.5)
 
 
+def _has_fractions(values: Array) -> bool:
+    return values.dtype.kind == "f" and bool((values != np.rint(values)).any())
+
+
+def _finds_nothing(values: Array) -> bool:
+    """Whether it is a probability map that is unlikely everywhere, so that its height is only noise."""
+    low, top = float(values.min()), float(values.max())
+    if top >= 0.5 or not _has_fractions(values):
+        return False
+    # A drawn mask that was scaled down, as by 255, is still flat on top.
+    if scipy.ndimage.minimum_filter(values >= top - 1e-5 * (top - low), NEIGHBOURS).any():
+        return False
+    stands_out = np.median(values) < low + FAINT * (top - low)
+    return top < FAINT or not stands_out
+
+
+def _is_cut_out(values: Array) -> bool:
+    """Whether it is an image times its mask: texture that ends at a hard edge, with zero outside."""
+    inside = values != 0
+    if inside.mean() > 0.95:
+        return False
+    box = _around(inside)
+    inside, heights = inside[box], np.abs(values[box].astype(float))
+    core = scipy.ndimage.minimum_filter(inside, NEIGHBOURS)
+    side_by_side = core[..., 1:] & core[..., :-1]
+    if side_by_side.sum() <= 0.2 * inside.sum() or (np.diff(heights)[side_by_side] == 0).mean() > 0.6:
+        return False  # specks of noise, or the flat top of a drawn mask
+    outline, behind = inside & ~core, core & ~scipy.ndimage.minimum_filter(core, NEIGHBOURS)
+    if not outline.any():
+        return False
+    step = np.median(heights[outline])
+    return bool(step > FAINT * heights.max() and step > 0.7 * np.median(heights[behind]))
+
+
+def _without_ripples(values: Array) -> Array:
+    """A JPEG of small labels, cleared below half of the lowest one. A lone label gets its value back."""
+    values = values.astype(np.int16)
+    # The outside's ripples keep touching zero, and an edge is steep. What remains lies within a label.
+    least, most = scipy.ndimage.minimum_filter(values, PATCH), scipy.ndimage.maximum_filter(values, PATCH)
+    within = (least > 0) & (most <= 1.5 * least)
+    if not within.any():  # too small to have an interior
+        within = 2 * values > values.max()
+    counts = np.bincount(values[within])
+    lowest = int(np.argmax(counts >= min(0.2 * counts.max(), BLOCK)))
+    usual = int(np.argmax(counts))
+    if lowest > 2 and lowest >= 0.75 * usual and values[within].max() <= 1.35 * usual:
+        return np.where(2 * values >= usual, usual, 0)
+    return np.where(2 * values >= lowest, values, 0)
+
+
 def _ranked(values: Array) -> tuple[Array, Array]:
     """The distinct values, and each pixel's place among them, in a box around all but the least."""
-    (box,) = scipy.ndimage.find_objects((values > values.min()).view(np.uint8))
-    near = values[tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)]
+    near = values[_around(values > values.min())]
     levels = np.unique(near)
     return levels.astype(float), np.searchsorted(levels, near).astype(np.int32)
+
+
+def _around(pixels: Array) -> tuple[slice, ...]:
+    """Their box, with a margin of one."""
+    (box,) = scipy.ndimage.find_objects(pixels.view(np.uint8))
+    return tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
 
 
 def _cut(values: Array, label: int | None) -> Array:
     """At half the height."""
     low, top = float(values.min()), float(values.max())
     if lowest := _lowest_label(values, low, top):
-        if label is not None:
+        # What rises a little above a lone label, and has no interior, is its ringing.
+        higher = scipy.ndimage.minimum_filter(values > 1.15 * lowest, NEIGHBOURS)
+        if label is not None and (top > 1.5 * lowest or higher.any()):
             raise BadImage(
                 "its mask holds several labels that were blurred by resizing or lossy compression, so "
                 "mask_label cannot pick one; resize it by nearest neighbour, and save it losslessly"

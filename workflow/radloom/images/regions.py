@@ -51,6 +51,10 @@ def _share_a_space(image: Image, mask: Image) -> bool:
     shift = np.abs([corners.min(axis=0), corners.max(axis=0) - sides]).max(axis=0)[sides > 1]
     if (shift < 0.5).all():
         return True
+    # No scanner starts a picture at the origin, and a DICOM's rows and columns leave no doubt of their order.
+    is_copy = mask.encoding.format == "DICOM" and mask.shape == image.shape
+    if is_copy and _starts_at_zero(mask) and not _starts_at_zero(image):
+        return False
     own, other = (np.sort(each.voxel_size[np.array(each.shape) > 1]) for each in (mask, image))
     if not np.allclose(own, other, rtol=1e-3):
         return not any(_starts_at_zero(each) and np.allclose(each.voxel_size, 1) for each in (mask, image))
@@ -64,7 +68,9 @@ def _share_a_space(image: Image, mask: Image) -> bool:
 
 
 def _starts_at_zero(image: Image) -> bool:
-    """Whether it is a NIfTI whose first stored voxel lies at the origin."""
+    """Whether its first stored voxel lies at the origin."""
+    if frames := image.encoding.frames:
+        return np.allclose(frames.origins[np.argmin(frames.order)], 0, atol=1e-3)
     if image.encoding.format != "NIfTI" or not (turn := image.encoding.turn):
         return False
     first = [size - 1 if axis in turn.mirrored else 0 for axis, size in enumerate(image.shape)]
