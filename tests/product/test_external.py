@@ -8,6 +8,7 @@ from PIL import Image
 import radloom as api
 from benchmarks.copies import augmented
 from radloom.api.external import external_test
+from radloom.cohort.resaved import find_resaved
 from radloom.features.extractor import Extractor
 from radloom.learning.novelty import Novelty
 from radloom.measure import prepare
@@ -48,6 +49,97 @@ def test_dicom_ids_tie_a_new_case_to_training_and_another_key_cannot_check(tmp_p
     said = radloom("predict", "results", "new", "--out", "out.csv")
     assert "Not an external test" in said and "External test" not in said
     assert [row["tested"] for row in rows("out_metrics.csv")] == ["overlap not checked"]
+
+
+def test_only_an_id_that_would_have_matched_makes_a_test_external(tmp_path):
+    def sheet(folder, ids, first, place="{at}"):
+        paths = [
+            f"{folder}/{('no', 'yes')[at % 2]}/{place.format(at=at, half=at // 4)}.dcm" for at in range(8)
+        ]
+        for at, path in enumerate(paths):
+            scan(tmp_path / path, first + at, ids.format(at), first + at)
+        return pd.DataFrame(
+            {"label": ["no", "yes"] * 4, "patient": [f"P{at}" for at in range(8)], "path": paths}
+        )
+
+    old = sheet("old", "MRN{}", 0)
+    old.assign(id=old["patient"]).to_csv("old.csv", index=False)
+    model = api.load_model(api.run("old.csv", settings=QUICK).out)
+    new = sheet("blank", "", 10).assign(image_id=list("hgfedcba")).set_axis(range(20, 12, -1))
+    new.to_csv("new.csv", index=False)
+    seen = dict(zip(new["image_id"], new["patient"], strict=True))
+    assert examine(model, "new.csv") == examine(model, new) == (seen, {})
+    assert model.predict(new)["in_training"].to_dict() == new["patient"].to_dict()
+
+    sheet("placeholder", "HOSPITAL", 20), sheet("batches", "", 30, "batch{half}/{at}")
+    (
+        sheet("scanners", "", 40, "ge{half}/{at}"),
+        sheet("people", "", 50, "P2{at}/x"),
+        sheet("others", "Z{}", 60),
+    )
+    for folder in ("blank", "placeholder", "batches", "scanners"):
+        assert examine(model, folder) == ({}, {"overlap not checked": 8}), folder
+    assert examine(model, "people") == examine(model, "others") == ({}, {"all": 8})
+    with pytest.raises(api.RadloomError, match="no images"):
+        model.predict(pd.DataFrame())
+
+
+RESAVINGS = {
+    "15 digits": np.vectorize(lambda value: float(f"{value:.15g}")),
+    "4 digits": np.vectorize(lambda value: float(f"{value:.4g}")),
+    "float32": lambda values: values.astype("f4").astype(float),
+    "2 decimals": lambda values: values.round(2),
+    "2 decimals as float32": lambda values: values.round(2).astype("f4").astype(float),
+}
+
+
+def resaved(old, new):
+    ids = [list(map(str, range(len(rows)))) for rows in (old, new)]
+    return dict(find_resaved(old, new, np.arange(len(old)), *ids))
+
+
+@pytest.mark.parametrize("how", RESAVINGS)
+def test_resaved_rows_are_found_among_new_ones(how):
+    values = np.random.default_rng(0).normal(size=(400, 6)) * [1, 1, 10, 1000, 1e-4, 1]
+    values[::7, 1], values[:, 5] = np.nan, values[:, 5] > 0
+    expected = {at: 190 + at for at in range(10)}
+    assert resaved(values[:200], RESAVINGS[how](values[190:])) == expected
+    assert resaved(RESAVINGS[how](values[:200]), values[190:]) == expected
+    assert resaved(values[:200], RESAVINGS[how](values[5:6])) == {0: 5}
+    assert len(resaved(values[:200, :2], RESAVINGS[how](values[199::-1, :2]))) == 200
+
+
+def test_coarse_rows_that_agree_by_chance_are_not_copies():
+    random = np.random.default_rng(0)
+    size = random.lognormal(1, 0.5, (600, 1)).round(1)
+    for values in (
+        random.integers(3, size=(600, 4)) * 1.0,
+        random.normal(size=(600, 2)).round(1),
+        np.hstack([size, size**2 * np.pi, size**3 * np.pi / 6]),
+        np.hstack([size, random.integers(30, 90, (600, 1))]),
+    ):
+        assert resaved(values[:300], values[300:]) == {}
+
+
+def test_a_table_is_known_again_and_a_dataframe_keeps_its_rows():
+    y = np.arange(40) % 2
+    old = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)) + 6 * y[:, None]).add_prefix("f")
+    old.assign(label=y).to_csv("old.csv", index=False)
+    model = api.load_model(api.run("old.csv", settings=QUICK | {"mode": "evaluate"}).out)
+    new = old.round(3).assign(label=y, id=[f"s{at}" for at in range(40)]).sample(frac=1, random_state=0)
+    assert examine(model, new) == ({f"s{at}": f"{at + 1:02}" for at in range(40)}, {})
+    scores = model.predict(new)
+    assert scores["image_id"].equals(new["id"]) and scores["predicted"].astype(int).equals(new["label"])
+
+    (gap := old[1:2].assign(f0=np.nan)).to_csv("gap.csv", index=False)
+    assert [*model.predict(gap)["predicted"], *model.predict("gap.csv")["predicted"]] == ["1", "1"]
+    for frame, cause in (
+        (old.assign(f0=np.nan), "no values in"),
+        (old[["f1"]], "lacks 2"),
+        (old[:0], "no rows"),
+    ):
+        with pytest.raises(api.RadloomError, match=cause):
+            model.predict(frame)
 
 
 def test_the_patient_pattern_is_remembered(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 import radloom as api
 from radloom.cohort.case import Case
 from radloom.cohort.recognising import Likenesses
+from radloom.digests import sha256
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.folds import training_fold
@@ -39,10 +41,13 @@ def write_model(folder, name, seed=0, tamper=lambda pipeline: None):
     return Path(folder)
 
 
-def edit(folder, change):
+def edit(folder, change, seal=True):
     described = json.loads((folder / "model.json").read_text())
     change(described)
-    (folder / "model.json").write_text(json.dumps(described))
+    (folder / "model.json").write_text(text := json.dumps(described, indent=1))
+    if seal:
+        with ZipFile(folder / "pipelines.skops", "a") as archive:
+            archive.comment = sha256(text.encode()).encode() if described["format_version"] > 1 else b""
 
 
 def put(array, value):
@@ -84,6 +89,20 @@ def test_a_forced_refit_takes_only_what_tuning_could_have_chosen(parameters):
         api.load_model(folder)
 
 
+@pytest.mark.parametrize("cover", [{}, {"versions": {"scikit-learn": "0.1"}}, {"format_version": 1}])
+def test_an_edited_model_is_refused_whatever_versions_it_claims(cover):
+    folder = write_model("model", "knn")
+    edit(folder, lambda described: described.update(cover, classes=["b", "a"]), seal=False)
+    with pytest.raises(api.RadloomError, match="was edited"):
+        api.load_model(folder)
+
+
+def test_a_model_survives_windows_line_endings():
+    path = write_model("model", "knn") / "model.json"
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    assert api.load_model("model").classes == ["a", "b"]
+
+
 def test_a_model_names_no_file_to_read():
     edit(
         folder := write_model("model", "knn"), lambda described: described["settings"].update(labels="a.csv")
@@ -97,7 +116,8 @@ def test_a_model_names_no_file_to_read():
 def test_another_studys_file_is_refused(name, version):
     folder, other = write_model("one", "logistic"), write_model("other", "logistic", seed=1)
     if version == 1:
-        edit(folder, lambda described: described.update(format_version=1))
+        for each in (folder, other):
+            edit(each, lambda described: described.update(format_version=1))
     assert not saved_model.load(folder).refitted
     shutil.copy(other / name, folder)
     with pytest.raises(api.RadloomError, match="fitted on other rows" if version == 1 else "another model's"):

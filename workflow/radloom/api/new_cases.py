@@ -1,5 +1,6 @@
 """Lists and measures what a model is asked to score, in any of the forms that `predict` takes."""
 
+import fnmatch
 import os
 import tempfile
 from collections.abc import Iterable
@@ -10,9 +11,12 @@ import numpy as np
 
 from radloom.api.extraction import image_and_masks
 from radloom.base import Array
-from radloom.cohort.case import Case, Cohort
+from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.discover import discover
-from radloom.cohort.identifiers import Header, header_tag
+from radloom.cohort.folders import find_patient_folders
+from radloom.cohort.identifiers import header_tag
+from radloom.cohort.patients import assign_patients
+from radloom.cohort.sheet import find_roles
 from radloom.digests import file_sha256
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
@@ -21,6 +25,11 @@ from radloom.learning.saved_model import About
 from radloom.measure import Source, measure
 from radloom.settings import Settings
 from radloom.units import REMEDIES, units_of
+from radloom.wording import count, some
+
+FRAME = "the DataFrame"
+POSITION = "radloom position"  # a column by which a DataFrame's rows are put back in their order
+FEW_ROWS = 10  # in more than these, a column is not empty by chance
 
 
 class NewImage(NamedTuple):
@@ -43,29 +52,57 @@ def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, l
         return cohort, [
             NewImage(root / case.image, [root / mask for mask in case.masks]) for case in cohort.cases
         ]
-    images = [NewImage(*image_and_masks(item)) for item in _items(given, masked)]
+    items, cells, roles = (
+        _read_frame(given, settings, masked) if hasattr(given, "columns") else (_items(given, masked), {}, {})
+    )
+    images = [NewImage(*image_and_masks(item)) for item in items]
     if not images:
         raise RadloomError("There are no images to score.")
-    cohort = Cohort(Path())
+    cohort, tags = Cohort(Path(), roles=roles), {}
     for at, (image, _) in enumerate(images):
-        cohort.cases.append(case := Case(str(image) if isinstance(image, str | os.PathLike) else str(at)))
-        if isinstance(image, str | os.PathLike) and os.path.isfile(image) and settings.patient != "none":
-            case.ties.tokens = Header.of(header_tag(os.fspath(image))).tokens
+        path = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
+        row = {role: column[at] for role, column in cells.items()}
+        cohort.cases.append(case := Case.from_cells(row.get("image_id") or path or str(at), row))
+        case.scans = [Scan([path])] if path else []
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            tags[path] = header_tag(path)
+    if roles:
+        find_patient_folders(cohort.cases)
+    # A pattern has nothing to search in an array's position.
+    searchable = tags or "image_id" in roles or settings.patient == "none"
+    assign_patients(cohort, settings.patient if searchable else "auto", tags, labelled=False)
     return cohort, images
+
+
+def _read_frame(
+    frame: Any, settings: Settings, masked: bool
+) -> tuple[list[Any], dict[str, list[str]], dict[str, str]]:
+    """Its items, its other cells by role, and each role's header. Unnamed images and masks go by order."""
+    from radloom.cohort.table import as_text
+
+    if frame.empty:
+        return [], {}, {}
+    header = [*map(str, frame.columns), *(str(name or "") for name in frame.index.names)]
+    roles = find_roles(Path(FRAME), header, settings.columns, labelled=False)
+    free = [at for at in range(frame.shape[1]) if at not in roles.values()]
+    if "image" not in roles:
+        if not free:
+            raise RadloomError(
+                f"The DataFrame has no `image` column. It has {some(map(str, frame.columns))}."
+            )
+        roles["image"] = free.pop(0)
+    if masked and free:
+        roles.setdefault("mask", free[-1])
+    columns = [column for part in (frame, frame.index.to_frame()) for _, column in part.items()]
+    items = list(columns[roles["image"]])
+    if masked and "mask" in roles:
+        items = list(zip(items, columns[roles["mask"]], strict=True))
+    cells = {role: as_text(columns[at]) for role, at in roles.items() if role not in ("image", "mask")}
+    return items, cells, {role: header[at] for role, at in roles.items()}
 
 
 def _items(given: Any, masked: bool) -> list[Any]:
     """Each is an image, or an (image, mask) tuple."""
-    if hasattr(given, "columns"):  # a DataFrame: by the columns' names, or else by their order
-        names = {str(name).lower(): name for name in given.columns}
-        images = given[names.get("image", given.columns[0])]
-        if not masked:
-            return list(images)
-        return (
-            list(zip(images, given[names.get("mask", given.columns[-1])], strict=True))
-            if len(names) > 1
-            else list(images)
-        )
     if isinstance(given, np.ndarray):  # of numbers, it is one picture or volume
         return (
             [given]
@@ -76,17 +113,38 @@ def _items(given: Any, masked: bool) -> list[Any]:
     return [given] if is_pair or not isinstance(given, Iterable) or hasattr(given, "affine") else list(given)
 
 
-def read_rows(given: Any, settings: Settings) -> tuple[Cohort, dict[str, Array]]:
-    """Of a feature table: a file, or a DataFrame."""
+def read_rows(given: Any, settings: Settings, columns: list[str]) -> tuple[Cohort, Array]:
+    """The cases of a feature table, and their values in these columns. A DataFrame keeps its order."""
     from radloom.cohort.table import read_table
 
     if hasattr(given, "to_parquet"):
+        if given.empty:
+            raise RadloomError("There are no rows to score.")
         with tempfile.TemporaryDirectory() as folder:
-            given.rename(columns=str).to_parquet(path := Path(folder, "the DataFrame"))
-            return read_table(path, settings, labelled=False)
-    if not isinstance(given, str | os.PathLike) or not Path(given).is_file():
+            numbered = given.rename(columns=str).assign(**{POSITION: np.arange(len(given))})
+            numbered.to_parquet(path := Path(folder, FRAME))
+            # The model's columns are taken by name, and a pattern that ignores others could match POSITION.
+            others = [name for name in settings.columns.ignore if not fnmatch.fnmatchcase(POSITION, name)]
+            settings = settings.model_copy(
+                update={"columns": settings.columns.model_copy(update={"ignore": others})}
+            )
+            cohort, features = read_table(path, settings, labelled=False)
+    elif isinstance(given, str | os.PathLike) and Path(given).is_file():
+        cohort, features = read_table(Path(given), settings, labelled=False)
+    else:
         raise RadloomError("This model was trained on a feature table, so it needs such a table or its path.")
-    return read_table(Path(given), settings, labelled=False)
+    if lost := [name for name in columns if name not in features]:
+        raise RadloomError(
+            f"The table lacks {count(len(lost), 'column')} that the model needs: {some(lost)}."
+        )
+    empty = [name for name in columns if np.isnan(features[name]).all()]
+    if empty and (len(cohort.cases) > FEW_ROWS or empty == columns):
+        raise RadloomError(
+            f"The table has no values in {count(len(empty), 'column')} that the model needs: {some(empty)}."
+        )
+    order = np.argsort(features.get(POSITION, np.arange(len(cohort.cases))))
+    cohort.cases = [cohort.cases[at] for at in order]
+    return cohort, np.column_stack([features[name][order] for name in columns])
 
 
 def measure_new(

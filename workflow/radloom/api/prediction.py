@@ -16,9 +16,8 @@ from radloom.base import Array
 from radloom.cohort import demo
 from radloom.cohort.case import Case
 from radloom.cohort.copies import find_repeated_rows
-from radloom.cohort.groups import join
-from radloom.cohort.recognising import Likenesses, Seen, recognise
-from radloom.digests import sha256
+from radloom.cohort.recognising import Likenesses, Seen, own_names, recognise
+from radloom.cohort.resaved import find_resaved
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
 from radloom.learning import saved_model
@@ -82,29 +81,23 @@ class StudyModel:
         """One row per image: image_id, predicted, probability_<class>..., unusual and in_training.
 
         `images` is a folder, a sheet, a DataFrame, one image, or a list of images or (image, mask) tuples.
-        An image is a path, an array, a PIL image or a nibabel image.
+        An image is a path, an array, a PIL image or a nibabel image. The result has the index of a
+        DataFrame or Series that is given.
         """
         import pandas as pd
 
         batch = self.measure(images, [], cores)
         if batch.failures:
             raise BadImage("\n".join(map(str, batch.failures.values())))
-        return pd.DataFrame([prediction.cells() for prediction in self.score(batch)])
+        index = images.index if isinstance(images, pd.DataFrame | pd.Series) else None
+        return pd.DataFrame([prediction.cells() for prediction in self.score(batch)], index)
 
     def measure(self, images: Source | Iterable[Any], overrides: list[Layer], cores: int) -> Batch:
         """`overrides` are settings about the new cohort, such as `labels`."""
         settings, columns = self._settings(overrides), self.about.columns
         if not self.about.from_images:
-            cohort, features = read_rows(images, settings)
-            if lost := [name for name in columns if name not in features]:
-                raise RadloomError(
-                    f"The table lacks {count(len(lost), 'column')} that the model needs: {some(lost)}."
-                )
-            return Batch(
-                Likenesses.of(cohort.cases),
-                np.column_stack([features[name] for name in columns]),
-                cohort.roles,
-            )
+            cohort, features = read_rows(images, settings, columns)
+            return Batch(Likenesses.of(cohort.cases), features, cohort.roles)
 
         cohort, new = list_images(images, settings, self.about.masked)
         if self.about.masked and not all(image.masks for image in new):
@@ -118,20 +111,24 @@ class StudyModel:
                 f"The model needs {some(lost)}, which this radloom does not compute. {UPGRADE}"
             )
         work = partial(measure_new, self.about, settings, extractor, bool(len(self._saved.training.sketches)))
-        cases, good, failures = [], [], {}
+        stated = "patient" in cohort.roles or settings.patient != "auto"
+        cases, names, good, failures = [], [], [], {}
         with one_thread():
-            for case, result in zip(cohort.cases, parallel_map(work, new, cores), strict=True):
+            for case, own, result in zip(
+                cohort.cases, own_names(cohort.cases, stated), parallel_map(work, new, cores), strict=True
+            ):
                 if isinstance(result, BadImage):
                     failures[case.image_id] = result
                     continue
                 self._check_meaning(case, result.kind, settings)
                 cases.append(case)
+                names.append(own)
                 good.append(result)
         if not good:
             raise BadImage("\n".join(map(str, failures.values())))
         sketches = [item.sketch for item in good if item.sketch is not None]
         likenesses = Likenesses.of(
-            cases, [item.sha256 for item in good], [item.thumbnail for item in good], sketches
+            cases, [item.sha256 for item in good], [item.thumbnail for item in good], sketches, names
         )
         return Batch(likenesses, np.array([item.values for item in good]), cohort.roles, failures)
 
@@ -207,19 +204,19 @@ class StudyModel:
         self._checked_kinds.add(kind)
 
     def _repeated_rows(self, batch: Batch) -> list[tuple[int, int]]:
-        """Links to training rows with the same values. Coarse values also need the same id."""
-        saved = self._saved
-        cases = saved.training.cases + batch.likenesses.cases
-        places = [*saved.rows.tolist(), *range(len(saved.training.cases), len(cases))]
-        features = np.concatenate([saved.dataset.features, batch.features])
-        named = join(
-            (f"{cases[at].image_id} {sha256(row.tobytes())}",)
-            for at, row in zip(places, features, strict=True)
+        """Links between rows with the same values, with new cases numbered after the training."""
+        saved, old = self._saved, len(self._saved.training.cases)
+        places = [*saved.rows.tolist(), *range(old, old + len(batch.features))]
+        heads = find_repeated_rows(np.concatenate([saved.dataset.features, batch.features]).T)
+        resaved = find_resaved(
+            saved.dataset.features,
+            batch.features,
+            saved.dataset.labels.groups,
+            [saved.training.cases[at].image_id for at in saved.rows],
+            [case.image_id for case in batch.likenesses.cases],
         )
-        return [
-            (places[at], places[head])
-            for heads in (named, find_repeated_rows(features.T))
-            for at, head in enumerate(heads)
+        return [(places[at], places[head]) for at, head in enumerate(heads)] + [
+            (old + at, places[row]) for at, row in resaved
         ]
 
 

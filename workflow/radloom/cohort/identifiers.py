@@ -64,6 +64,10 @@ def key_name(token: str) -> str:
     return token.partition(":")[0]
 
 
+def is_patient(token: str) -> bool:
+    return token.partition(":")[2].startswith("p")
+
+
 def is_current(tag: str) -> bool:
     """Whether a remembered tag was made with this user's key."""
     return not tag or (
@@ -76,7 +80,7 @@ def _token(kind: str, text: str) -> str:
     if not text:
         return ""
     name, key = _key(key_file())
-    return f"{name}:{hmac.digest(key, f'{kind} {text}'.encode(), 'sha256').hex()[:24]}"
+    return f"{name}:{kind[0]}{hmac.digest(key, f'{kind} {text}'.encode(), 'sha256').hex()[:24]}"
 
 
 @cache

@@ -1,5 +1,7 @@
 """What a model keeps of its training cases, and how it knows them again among new ones."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,10 +11,43 @@ import numpy as np
 from radloom.base import Array
 from radloom.cohort import altered, copies
 from radloom.cohort.case import Case, Ties
+from radloom.cohort.files import IMAGE
+from radloom.cohort.folders import NOT_A_PATIENT
 from radloom.cohort.groups import components, join
-from radloom.cohort.identifiers import key_name
+from radloom.cohort.identifiers import is_patient, key_name
 from radloom.images.sketch import SKETCH
 from radloom.wording import canonical
+
+
+class Names(NamedTuple):
+    """The user's own names of a case's patient and group."""
+
+    patient: str
+    group: str
+    guessed: bool  # the patient is a folder's name
+
+
+def own_names(cases: Sequence[Case], stated: bool) -> list[Names]:
+    """Where the user gives no name, an image lends its id, which says nothing about who it is.
+
+    `stated` is whether a column or a pattern gives patients. Such a patient may well equal an id.
+    """
+    lent = {case.image_id for case in cases if _is_named_by_file(case) or (case.ties.tokens and not stated)}
+    folders = {case.subfolder for case in cases} - {""}
+    return [
+        Names(
+            "" if ties.patient in lent else canonical(ties.patient),
+            "" if ties.group in lent else canonical(ties.group),
+            ties.patient in folders,
+        )
+        for ties in (case.ties for case in cases)
+    ]
+
+
+def _is_named_by_file(case: Case) -> bool:
+    if case.image:
+        return case.image_id == case.image
+    return bool(IMAGE.search(case.image_id) or re.search(r"[^\W\d]/", case.image_id))
 
 
 @dataclass
@@ -23,6 +58,7 @@ class Likenesses:
     hashes: list[str]  # of the image files. Empty for a blank image, an array or a table's row
     thumbnails: Array  # (cases, 32 × 32)
     sketches: Array
+    names: list[Names]
 
     @classmethod
     def of(
@@ -31,9 +67,16 @@ class Likenesses:
         hashes: Sequence[str] = (),
         thumbnails: Sequence[bytes] = (),
         sketches: Sequence[Array] = (),
+        names: Sequence[Names] = (),
     ) -> "Likenesses":
         small = np.frombuffer(b"".join(thumbnails), np.uint8).reshape(len(cases), -1)
-        return cls(cases, list(hashes) or [""] * len(cases), small, np.array([*sketches], SKETCH))
+        return cls(
+            cases,
+            list(hashes) or [""] * len(cases),
+            small,
+            np.array([*sketches], SKETCH),
+            list(names) or own_names(cases, stated=True),
+        )
 
     def to_arrays(self) -> dict[str, Array]:
         return {
@@ -41,6 +84,8 @@ class Likenesses:
             "patient": np.array([case.ties.patient for case in self.cases], str),
             "group": np.array([case.ties.group for case in self.cases], str),
             "tokens": np.array([" ".join(case.ties.tokens) for case in self.cases], bytes),
+            "names": np.array([(names.patient, names.group) for names in self.names], str),
+            "guessed": np.array([names.guessed for names in self.names], bool),
             "sha256": np.array(self.hashes, bytes),
             "thumbnail": self.thumbnails,
             "sketch": self.sketches,
@@ -58,7 +103,12 @@ class Likenesses:
             Case(name, ties=Ties(patient, group, tokens=own.split()))
             for name, patient, group, own in zip(ids, patients, groups, tokens, strict=True)
         ]
-        return cls(cases, hashes, arrays["thumbnail"], arrays.get("sketch", np.empty(0, SKETCH)))
+        if "names" in arrays:
+            stored = zip(arrays["names"].tolist(), arrays["guessed"].tolist(), strict=True)
+            names = [Names(patient, group, guessed) for (patient, group), guessed in stored]
+        else:
+            names = own_names(cases, stated=True)
+        return cls(cases, hashes, arrays["thumbnail"], arrays.get("sketch", np.empty(0, SKETCH)), names)
 
 
 class Seen(NamedTuple):
@@ -91,22 +141,18 @@ def recognise(
     among_new = join((case.ties.patient, case.ties.group, case.ties.study) for case in new.cases)
     within = [(old + at, old + head) for at, head in enumerate(among_new)]
 
-    old_names, new_names = _names(training.cases), _names(new.cases)
-    by_name = list(enumerate(join([*old_names, *new_names])))
+    by_name = list(enumerate(join((names.patient, names.group) for names in training.names + new.names)))
     certain, likely = components(size, direct + within), components(size, direct + within + by_name)
     closest = {one: other for one, other in (*by_name, *direct) if other < old}
-    old_kinds = {
-        kind for case, names in zip(training.cases, old_names, strict=True) for kind in _id_kinds(case, names)
-    }
-    had_ids = bool(old_kinds) or any(case.ties.patient for case in training.cases)
+    comparable = _comparable(training, new, among_new)
     return [
         Seen(
             training.cases[closest.get(at, likely[at])].image_id if likely[at] < old else "",
             certain[at] >= old,
-            not had_ids or not old_kinds.isdisjoint(_id_kinds(case, names)),
+            comparable[at - old],
             certain[at],
         )
-        for at, (case, names) in enumerate(zip(new.cases, new_names, strict=True), old)
+        for at in range(old, size)
     ]
 
 
@@ -127,20 +173,43 @@ def _same_pictures(training: Likenesses, new: Likenesses, rule: str) -> list[int
     return copies.find_copies([row.tobytes() for row in (*training.thumbnails, *new.thumbnails)], rule, links)
 
 
-def _names(cases: Sequence[Case]) -> list[tuple[str, str]]:
-    """The user's own names of patients and groups. radloom names the others after a file."""
-    files = {
-        case.image_id for case in cases if "." in case.image_id or "/" in case.image_id or case.ties.tokens
-    }
-    return [
-        (
-            "" if ties.patient in files else canonical(ties.patient),
-            "" if ties.group in files else canonical(ties.group),
+def _comparable(training: Likenesses, new: Likenesses, heads: Sequence[int]) -> list[bool]:
+    """Whether each new case has an id that would have matched, had it been of a training patient.
+
+    A study's id would not, since a patient's next study has another. Nor would a placeholder.
+    """
+    keys = {key_name(token) for case in training.cases for token in case.ties.tokens if is_patient(token)}
+    forms = {_form(names.patient) for names in training.names if names.patient}
+    people = [names for names in training.names if names.group or _may_be_a_person(names)]
+    if not (keys or people or any(case.ties.patient for case in training.cases)):
+        return [True] * len(new.cases)
+    had_folders = any(names.guessed for names in people)
+    holders = defaultdict(set)
+    for case, head in zip(new.cases, heads, strict=True):
+        for token in case.ties.tokens:
+            holders[token].add(head)
+
+    def by_name(names: Names) -> bool:
+        if names.group or not names.guessed:
+            return bool(people and (names.patient or names.group))
+        return _may_be_a_person(names) and (had_folders or _form(names.patient) in forms)
+
+    joined = {
+        head
+        for case, names, head in zip(new.cases, new.names, heads, strict=True)
+        if by_name(names)
+        or any(
+            is_patient(token) and key_name(token) in keys and len(holders[token]) == 1
+            for token in case.ties.tokens
         )
-        for ties in (case.ties for case in cases)
-    ]
+    }
+    return [head in joined for head in heads]
 
 
-def _id_kinds(case: Case, names: tuple[str, str]) -> set[str]:
-    """Two ids can be compared if they are both names, or both tokens of one key."""
-    return {*map(key_name, case.ties.tokens), *(["name"] if any(names) else [])}
+def _may_be_a_person(names: Names) -> bool:
+    return bool(names.patient) and not (names.guessed and NOT_A_PATIENT.fullmatch(names.patient))
+
+
+def _form(name: str) -> str:
+    """`p7` and `p12` have one form, and `scanner1` another."""
+    return re.split(r"[\W\d_]", name)[0]

@@ -44,7 +44,7 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
     if frame.empty:
         raise RadloomError(f"{path} has a header but no rows.")
     roles = find_roles(path, header, settings.columns, labelled)
-    cells = {role: _text(frame.iloc[:, at]) for role, at in roles.items() if role != "mask"}
+    cells = {role: as_text(frame.iloc[:, at]) for role, at in roles.items() if role != "mask"}
     numbered = [f"{row:0{len(str(len(frame)))}}" for row in range(1, len(frame) + 1)]
     given = cells.pop("image_id", None) or cells.get("image") or numbered
     cases = [
@@ -60,7 +60,7 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
         if at not in roles.values() and plain(name) not in ROLE_OF and not BOOKKEEPING.fullmatch(plain(name))
         if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.ignore)
     ]
-    features = _numbers(path, frame, candidates, separator, cohort)
+    features = _numbers(path, frame, candidates, separator, cohort, labelled)
     given_labels = labels.usual_spellings(case.label for case in cases)
     labels.keep_classes(cohort, settings, labelled)
     if not features and not cohort.problems:
@@ -97,7 +97,7 @@ def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.Data
     return pd.concat(blocks), sheet.separator
 
 
-def _text(column: pd.Series) -> list[str]:
+def as_text(column: pd.Series) -> list[str]:
     return list(column.convert_dtypes().astype("string").fillna("").str.strip())
 
 
@@ -109,7 +109,7 @@ def _spelt_plainly(text: pd.Series) -> pd.Series:
 
 
 def _numbers(
-    path: Path, frame: pd.DataFrame, names: list[str], separator: str, cohort: Cohort
+    path: Path, frame: pd.DataFrame, names: list[str], separator: str, cohort: Cohort, labelled: bool
 ) -> dict[str, Array]:
     features = {}
     marks: dict[str, str] = {}  # an example of each decimal mark
@@ -143,7 +143,7 @@ def _numbers(
                 .reindex(frame.index)
             )
         values = column.to_numpy(float, na_value=np.nan)
-        if np.isfinite(values).any():
+        if np.isfinite(values).any() or not labelled:  # a model fills in its own columns
             features[name] = (
                 np.where(np.isfinite(values), values, np.nan) if np.isinf(values).any() else values
             )

@@ -108,7 +108,7 @@ def dump(
         **asdict(_Decision(model.classes, model.cutoffs, members)),
         "training_sha256": sha256(buffer.getbuffer()),
     }
-    yield "model.json", (text := json.dumps(described, indent=1).encode())
+    yield "model.json", (text := _text(described))
 
     # skops writes other bytes each time. So it holds model.json's hash, and not the other way round.
     pipelines = io.BytesIO(
@@ -117,6 +117,11 @@ def dump(
     with ZipFile(pipelines, "a") as archive:
         archive.comment = sha256(text).encode()
     yield "pipelines.skops", pipelines.getvalue()
+
+
+def _text(described: Json) -> bytes:
+    """What is hashed, so that line endings and spacing may change on the way."""
+    return json.dumps(described, indent=1).encode()
 
 
 def load(path: Path) -> SavedModel:
@@ -139,8 +144,8 @@ def load(path: Path) -> SavedModel:
 
 
 def _load(folder: Path) -> SavedModel:
-    text = (folder / "model.json").read_bytes()
-    described = json.loads(text)
+    described = json.loads((folder / "model.json").read_bytes())
+    text = _text(described)
     if (version := described["format_version"]) > FORMAT_VERSION:
         raise RadloomError(f"{folder} was written by a later radloom. Upgrade radloom to use it.")
     if version > 1:
@@ -158,6 +163,11 @@ def _load(folder: Path) -> SavedModel:
     for item in decision.members:
         check_parameters(item.classifier, item.parameters, len(dataset), len(about.columns), settings)
 
+    with ZipFile(folder / "pipelines.skops") as archive:
+        require(
+            archive.comment == (sha256(text).encode() if version > 1 else b""),
+            "pipelines.skops is another model's, or model.json was edited",
+        )
     if refit := about.versions["scikit-learn"] != sklearn.__version__:
         pipelines = [
             train(item.classifier, item.parameters, dataset[arrays[f"rows_{item.classifier}"]], settings)
@@ -165,11 +175,6 @@ def _load(folder: Path) -> SavedModel:
         ]
     else:
         pipelines = _read(folder / "pipelines.skops", version)
-        with ZipFile(folder / "pipelines.skops") as archive:
-            require(
-                version == 1 or archive.comment == sha256(text).encode(),
-                "pipelines.skops is another model's, or model.json was edited",
-            )
     members = []
     for item, pipeline in zip(decision.members, pipelines, strict=True):
         check_pipeline(pipeline, item.classifier, len(about.columns), len(decision.classes), settings)

@@ -12,7 +12,7 @@ from radloom.base import Array
 from radloom.cache import arrays, sketches
 from radloom.cache.paths import array_path
 from radloom.cache.shards import AddressedCases
-from radloom.cohort.recognising import Likenesses
+from radloom.cohort.recognising import Likenesses, own_names
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.preprocess import THUMBNAIL
@@ -89,10 +89,10 @@ def _likenesses(study: Study, thumbnails: list[bytes], rows: Array) -> Likenesse
     job, samples = study.job, [study.samples[row] for row in rows]
     if not job.plan.shards:
         return Likenesses.of([sample.case for sample in samples])
-    planned = {
-        case.image_id: (case.ties, address)
-        for case, (address,) in typed_json.read(job.input("cohort"), AddressedCases)
-    }
+    cohort = typed_json.read(job.input("cohort"), AddressedCases)
+    planned = {case.image_id: (case.ties, address) for case, (address,) in cohort}
+    stated = "patient" in job.plan.roles or job.settings.patient != "auto"
+    names = dict(zip(planned, own_names([case for case, _ in cohort], stated), strict=True))
     groups_of = defaultdict(set)
     for sample in study.samples:
         for token in planned[sample.case.image_id][0].tokens:
@@ -111,7 +111,11 @@ def _likenesses(study: Study, thumbnails: list[bytes], rows: Array) -> Likenesse
                 )
             sketched.append(found)
     return Likenesses.of(
-        [sample.case for sample in samples], hashes, [thumbnails[row] for row in rows], sketched
+        [sample.case for sample in samples],
+        hashes,
+        [thumbnails[row] for row in rows],
+        sketched,
+        [names[sample.case.image_id] for sample in samples],
     )
 
 
