@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from benchmarks.copies import augmented, encoded
 from radloom.cohort.altered import find_altered, is_copy
@@ -64,6 +64,44 @@ def test_turned_zoomed_shifted_and_cropped_copies_join_their_source_and_no_other
     copies += [encoded(sources[0].crop((25, 10, 190, 150))), encoded(sources[1].rotate(90, expand=True))]
     blanks = [encoded(Image.new("L", (50, 50), 9))] * 2
     assert pictures([*map(encoded, sources), *copies, *blanks]) == [*range(30), *range(30), 0, 1, 62, 63]
+
+
+def copied(one, other):
+    return is_copy(*(sketch(decode(encoded(image))) for image in (one, other)), mirrored=False)
+
+
+def test_stretched_sheared_and_squared_copies_join_their_source_and_no_other():
+    sources = [Image.fromarray(texture(seed, (54, 72), 50)).resize((240, 180)) for seed in range(12)]
+    maps = [(1.1, 0, -12, 0, 0.9, 9), (1, 0.2, -18, 0, 1, 0), (0.85, 0.3, -9, -0.35, 1.05, 37)] * 3
+    copies = [
+        source.transform(source.size, Image.Transform.AFFINE, move, Image.Resampling.BILINEAR)
+        for source, move in zip(sources[:9], maps, strict=True)
+    ]
+    copies += [source.resize((224, 224)) for source in sources[9:]]
+    assert pictures([*map(encoded, sources), *(encoded(copy, "JPEG") for copy in copies)]) == [*range(12)] * 2
+
+
+def framed(seed, left):
+    """A small picture on a screen that is otherwise full of the scanner's text."""
+    screen = Image.new("L", (320, 240), 20)
+    for y, x in np.ndindex(20, 4):
+        ImageDraw.Draw(screen).text((3 + 80 * x, 12 * y), f"Gn {y * 7 + x} dB {x * y} Hz", fill=230)
+    screen.paste(Image.fromarray(texture(seed, (36, 36), 50)).resize((110, 110)), (left, 65))
+    return screen
+
+
+@pytest.mark.parametrize("left", [105, 10])
+def test_shared_lettering_does_not_make_a_copy(left):
+    assert not any(copied(framed(0, left), framed(seed, left)) for seed in range(1, 6))
+    assert copied(framed(0, left), framed(0, left).rotate(10, Image.Resampling.BILINEAR))
+
+
+def test_a_copy_with_a_caption_and_a_line_drawn_on_it_is_a_copy():
+    source = Image.fromarray(texture(0, (60, 60), 50)).resize((256, 256))
+    marked = source.copy()
+    ImageDraw.Draw(marked).text((8, 8), "Case 12 L", fill=255)
+    ImageDraw.Draw(marked).line((102, 102, 140, 128), fill=255, width=2)
+    assert copied(source, marked.rotate(10, Image.Resampling.BILINEAR))
 
 
 def test_many_copies_of_one_picture_are_one_group():

@@ -1,11 +1,10 @@
-"""Finds copies that were turned, mirrored, zoomed, shifted or cropped, from their sketches.
+"""Finds copies that were turned, mirrored, zoomed, stretched, shifted or cropped, from their sketches.
 
-Keypoints with near signatures vote for a pair of images. The pair shows one picture if some turn, zoom and
-shift lays its keypoints on each other, and the fine detail of the two then agrees. Copies reach a
-correlation of 0.9 and more, and different patients stay under 0.7.
+Keypoints with near signatures vote for a pair of images. The pair shows one picture if some affine map lays
+its keypoints on each other, and the fine detail of the two then agrees, as a whole and in every large part.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +17,13 @@ VOTE_BITS, MATCH_BITS = 22, 40  # the most of a signature's 128 that may differ
 SORTINGS, NEIGHBOURS = 8, 2
 LEAST_VOTES, LEAST_MATCHES = 2, 4
 TRIES = 2  # pairs tried for each picture in a round
-MOST_ZOOM, LEAST_OVERLAP = 2.5, 0.4
-SAME_DETAIL = 0.8
+MOST_ZOOM, MOST_STRETCH, LEAST_OVERLAP = 2.5, 2.0, 0.4
+SAME_DETAIL, SAME_MIDDLE, SAME_PART = 0.8, 0.85, 0.7  # correlations: of the whole, and around one pixel
+PART, MOST_AGAINST = (
+    32,
+    0.15,
+)  # a square's side, and by what share of it differing pixels may outnumber others
+FLAT, DIM = 0.01, 60  # the energy of detail, and the grey level, under which a pixel has no say
 NOISE = 2.0  # grey levels: fainter detail than this is not amplified
 
 
@@ -92,27 +96,74 @@ def is_copy(one: Array, other: Array, mirrored: bool) -> bool:
 
     first, second = picture_of(one), picture_of(other)
     target, source = _matches(one, other, mirrored)
-    if len(target) < LEAST_MATCHES:
-        return False
     if mirrored:
         second, source[:, 0] = second[:, ::-1].copy(), second.shape[1] - 1 - source[:, 0]
-    move, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=1.5, maxIters=200)
-    if move is None or len(np.unique(target[inliers.ravel() > 0], axis=0)) < LEAST_MATCHES:
+    for move in _moves(source, target):
+        if _zoom(move) < 1:  # the wider view is laid on the closer one
+            same = _agree(second, first, cv2.invertAffineTransform(move))
+        else:
+            same = _agree(first, second, move)
+        if same:
+            return True
+    return False
+
+
+def _moves(source: Array, target: Array) -> Iterator[Array]:
+    """Affine maps between matched keypoints. The one without stretch is steadier where they are few."""
+    import cv2
+
+    if len(target) < LEAST_MATCHES:
+        return
+    for estimate in (cv2.estimateAffinePartial2D, cv2.estimateAffine2D):
+        move, inliers = estimate(source, target, ransacReprojThreshold=1.5, maxIters=200)
+        if _plausible(move) and len(np.unique(target[inliers.ravel() > 0], axis=0)) >= LEAST_MATCHES:
+            yield move
+
+
+def _plausible(move: Array | None) -> bool:
+    if move is None or not np.isfinite(move).all():
         return False
-    zoom = float(np.hypot(*move[0, :2]))
-    if not 1 / MOST_ZOOM < zoom < MOST_ZOOM:
-        return False
-    if zoom < 1:  # the wider view is laid on the closer one
-        first, second, move, zoom = second, first, cv2.invertAffineTransform(move), 1 / zoom
-    size = (first.shape[1], first.shape[0])
+    most, least = np.linalg.svd(move[:, :2], compute_uv=False)
+    return bool(most < MOST_STRETCH * least and 1 / MOST_ZOOM < _zoom(move) < MOST_ZOOM)
+
+
+def _zoom(move: Array) -> float:
+    return float(np.sqrt(abs(np.linalg.det(move[:, :2]))))
+
+
+def _agree(first: Array, second: Array, move: Array) -> bool:
+    """Whether `second`, laid on `first` by `move`, shows the same."""
+    import cv2
+
+    size, zoom = (first.shape[1], first.shape[0]), _zoom(move)
     laid = cv2.warpAffine(second, move, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     covered = cv2.warpAffine(np.ones(second.shape, np.uint8), move, size)
     overlap = cv2.erode(covered, np.ones((5, 5), np.uint8), borderValue=(0,)) > 0
     lit = overlap & (cv2.erode(np.minimum(first, laid), np.ones((3, 3), np.uint8)) > 1)  # not a filled corner
     if overlap.mean() < LEAST_OVERLAP or lit.sum() < 100:
         return False
-    own, theirs = _detail(first, zoom)[lit], _detail(laid, zoom)[lit]
-    return bool(own @ theirs > SAME_DETAIL * np.linalg.norm(own) * np.linalg.norm(theirs))
+    own, theirs = _detail(first, zoom), _detail(laid, zoom)
+    if own[lit] @ theirs[lit] <= SAME_DETAIL * np.linalg.norm(own[lit]) * np.linalg.norm(theirs[lit]):
+        return False
+    return not _differ_in_part(own, theirs, overlap, lit & (np.maximum(first, laid) > DIM), zoom)
+
+
+def _differ_in_part(own: Array, theirs: Array, overlap: Array, bright: Array, zoom: float) -> bool:
+    """Whether the detail of a large part differs. Shared lettering can outweigh that in the whole.
+
+    Pixels are counted, so that an arrow drawn on a copy does not decide. The middle is held to more,
+    because it is seldom the dim background, whose noise differs between copies.
+    """
+    import cv2
+
+    energy = cv2.GaussianBlur(own * own + theirs * theirs, (0, 0), 2 * zoom)
+    shared = 2 * cv2.GaussianBlur(own * theirs, (0, 0), 2 * zoom)
+    detailed = overlap & (energy > FLAT)
+    middle = tuple(slice(size // 3, size - size // 3) for size in own.shape)
+    if np.where(shared > SAME_MIDDLE * energy, -1, 1)[middle][detailed[middle]].sum() > 0:
+        return True
+    against = np.where(shared > SAME_PART * energy, -1.0, 1.0) * (detailed & bright)
+    return bool(cv2.blur(against, (PART, PART), borderType=cv2.BORDER_CONSTANT).max() > MOST_AGAINST)
 
 
 def _matches(one: Array, other: Array, mirrored: bool) -> tuple[Array, Array]:
