@@ -96,6 +96,14 @@ def test_shared_lettering_does_not_make_a_copy(left):
     assert copied(framed(0, left), framed(0, left).rotate(10, Image.Resampling.BILINEAR))
 
 
+def test_shared_lettering_does_not_make_thumbnails_alike():
+    screens = [framed(seed, 105) for seed in range(6)]
+    for seed, screen in enumerate(screens):
+        faint = np.random.default_rng(seed).normal(40, 8, (10, 10)).astype(np.uint8)
+        screen.paste(Image.fromarray(faint).resize((110, 110)), (105, 65))
+    assert find_copies([*map(saved, screens), saved(screens[2], "JPEG")]) == [*range(6), 2]
+
+
 def test_a_copy_with_a_caption_and_a_line_drawn_on_it_is_a_copy():
     source = Image.fromarray(texture(0, (60, 60), 50)).resize((256, 256))
     marked = source.copy()

@@ -19,10 +19,8 @@ LEAST_VOTES, LEAST_MATCHES = 2, 4
 TRIES = 2  # pairs tried for each picture in a round
 MOST_ZOOM, MOST_STRETCH, LEAST_OVERLAP = 2.5, 2.0, 0.4
 SAME_DETAIL, SAME_MIDDLE, SAME_PART = 0.8, 0.85, 0.7  # correlations: of the whole, and around one pixel
-PART, MOST_AGAINST = (
-    32,
-    0.15,
-)  # a square's side, and by what share of it differing pixels may outnumber others
+PART = 32  # pixels along its side
+MOST_AGAINST = 0.15  # the share of a part by which differing pixels may outnumber the others
 FLAT, DIM = 0.01, 60  # the energy of detail, and the grey level, under which a pixel has no say
 NOISE = 2.0  # grey levels: fainter detail than this is not amplified
 

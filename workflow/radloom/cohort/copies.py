@@ -17,6 +17,8 @@ from radloom.notes import Note
 
 SIDE = 32
 SAME_DETAIL, SAME_OUTLINE = 0.9, 0.96  # correlations that a copy passes
+MIDDLE = slice(11, 21)
+FLAT = 100  # the energy of detail under which a middle has no say
 NOISE = 3  # grey levels: fainter detail than this is not amplified
 BITS, MOST_DIFFERING_BITS = 256, 54
 SORTINGS, NEIGHBOURS = 48, 6
@@ -78,8 +80,17 @@ def _similar(thumbnails: Array) -> Array:
         for images, least in ((detail, SAME_DETAIL), (thumbnails, SAME_OUTLINE)):
             turned = np.where(mirrored[keep, None, None], images[other[keep], :, ::-1], images[other[keep]])
             keep[keep] = np.vecdot(_unit(images[one[keep]]), _unit(turned)) > least
+        keep[keep] = _same_middle(detail[one[keep]], detail[other[keep]], mirrored[keep])
         found.append(np.column_stack([one[keep], other[keep]]))
     return np.concatenate(found)
+
+
+def _same_middle(one: Array, other: Array, mirrored: Array) -> Array:
+    """Shared lettering round the edge can carry the correlations of two whole thumbnails."""
+    own, theirs = (detail[:, MIDDLE, MIDDLE].astype(np.float32) for detail in (one, other))
+    theirs = np.where(mirrored[:, None, None], theirs[:, :, ::-1], theirs)
+    shared, energy = (part.sum(axis=(1, 2)) + FLAT for part in (2 * own * theirs, own**2 + theirs**2))
+    return np.asarray(shared > SAME_DETAIL * energy)
 
 
 def _detail(thumbnails: Array) -> Array:
