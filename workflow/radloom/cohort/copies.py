@@ -78,17 +78,20 @@ def _similar(thumbnails: Array) -> Array:
         (one, other), mirrored = (pairs % len(detail)).T, (pairs >= len(detail)).sum(axis=1) == 1
         keep = np.ones(len(pairs), bool)
         for images, least in ((detail, SAME_DETAIL), (thumbnails, SAME_OUTLINE)):
-            turned = np.where(mirrored[keep, None, None], images[other[keep], :, ::-1], images[other[keep]])
+            turned = _mirror(images[other[keep]], mirrored[keep])
             keep[keep] = np.vecdot(_unit(images[one[keep]]), _unit(turned)) > least
-        keep[keep] = _same_middle(detail[one[keep]], detail[other[keep]], mirrored[keep])
+        keep[keep] = _same_middle(detail[one[keep]], _mirror(detail[other[keep]], mirrored[keep]))
         found.append(np.column_stack([one[keep], other[keep]]))
     return np.concatenate(found)
 
 
-def _same_middle(one: Array, other: Array, mirrored: Array) -> Array:
+def _mirror(images: Array, which: Array) -> Array:
+    return np.where(which[:, None, None], images[:, :, ::-1], images)
+
+
+def _same_middle(one: Array, other: Array) -> Array:
     """Shared lettering round the edge can carry the correlations of two whole thumbnails."""
     own, theirs = (detail[:, MIDDLE, MIDDLE].astype(np.float32) for detail in (one, other))
-    theirs = np.where(mirrored[:, None, None], theirs[:, :, ::-1], theirs)
     shared, energy = (part.sum(axis=(1, 2)) + FLAT for part in (2 * own * theirs, own**2 + theirs**2))
     return np.asarray(shared > SAME_DETAIL * energy)
 
