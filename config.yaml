@@ -19,8 +19,17 @@ input: demo
 #copies: similar
 ## none ignores all masks
 #masks: auto
-## The value to take from a label map
+## The value to take from a label map, or the name or number of a structure
 #mask_label: null
+## Which DICOM series to take: a regular expression for a title such as CT 3 Venous. auto takes all, or
+## the outlined ones. With none, each slice in a folder is an image of its own
+#series: auto
+## Of a series or file with several echoes, phases or times: the number or name of one
+#volume: null
+## stop makes a series with a gap a bad image; interpolate fills the gap
+#on_missing_slice: stop
+## use accepts an RTSTRUCT or SEG that was drawn on another series than its image
+#on_other_series: stop
 ## The results folder
 output: results
 ## mammography or brain-mri

@@ -22,6 +22,7 @@ dependencies:
   - pyarrow==27.0.0
   - pydantic==2.14.4
   - pydicom==3.0.2
+  - pynrrd==1.1.4
   - python-calamine==0.12.0
   - pywavelets==1.9.0
   - pyyaml==6.0.5

@@ -18,7 +18,8 @@ def _a_key_of_its_own(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared():
     if not os.environ.get("RADLOOM_TEST_DATA"):
-        pytest.skip("RADLOOM_TEST_DATA does not name the folder of public images and reference values")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("RADLOOM_TEST_DATA does not name the folder of public images and reference values")
     return Path(os.environ["RADLOOM_TEST_DATA"]).resolve()
 
 

@@ -92,6 +92,6 @@ def test_an_outline_without_its_image_is_never_studied(tmp_path):
 @pytest.mark.parametrize(("suffixes", "reads"), [((), 0), (("gt",), 4)])
 def test_only_a_few_files_are_read(suffixes, reads, tmp_path, monkeypatch):
     write(tmp_path, **{f"{{}}/{{}}_{suffix}.png": lambda _: OUTLINE for suffix in suffixes})
-    decode, seen = mask_files.decode, []
-    monkeypatch.setattr(mask_files, "decode", lambda data: seen.append(data) or decode(data))
+    read_image, seen = mask_files.read_image, []
+    monkeypatch.setattr(mask_files, "read_image", lambda data: seen.append(data) or read_image(data))
     assert len(masks(tmp_path)) == 8 and len(seen) == reads

@@ -6,31 +6,25 @@ Jobs take it in two halves, `prepare` and then the extractor, with the cache bet
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 import PIL.Image
 
 from radloom.base import Array
-from radloom.digests import sha256
 from radloom.errors import BadImage, EmptyMask, MissingCodec, PluginError, RadloomError
-from radloom.images.image import Image
+from radloom.images import stacks
+from radloom.images.image import Identity, Image
 from radloom.images.preprocess import Preprocessed, Watch, preprocess
-from radloom.images.readers import convert, decode
+from radloom.images.readers import ANYTHING, as_image, convert, read_files
+from radloom.images.readers.files import Bundle, Hashed
+from radloom.images.readers.options import Wanted
+from radloom.images.structures import Mask, Structures, belonging_to
 
 if TYPE_CHECKING:
     from radloom.features.extractor import Extractor
+    from radloom.images.readers.dicom_folders import Folder
     from radloom.settings import Settings
-
-
-@dataclass
-class Hashed:
-    """A file that must still hold the bytes that its key was made of."""
-
-    path: str
-    sha256: str
 
 
 class NibabelImage(Protocol):
@@ -38,7 +32,7 @@ class NibabelImage(Protocol):
     def dataobj(self) -> Any: ...
 
 
-Source: TypeAlias = str | os.PathLike[str] | Array | PIL.Image.Image | NibabelImage | Image | Hashed
+Source: TypeAlias = str | os.PathLike[str] | Array | PIL.Image.Image | NibabelImage | Image | Hashed | Bundle
 
 
 @contextmanager
@@ -59,7 +53,7 @@ def naming_the_file(source: Source) -> Iterator[None]:
 
 
 def _name(source: Source) -> str:
-    if isinstance(source, Hashed):
+    if isinstance(source, Hashed | Bundle):
         return source.path
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
@@ -67,35 +61,55 @@ def _name(source: Source) -> str:
 
 
 def read(source: Source) -> Image:
+    """As it is in its file. `prepare` also chooses among volumes, and evens out a series' slices."""
+    return as_image(_read(source, ANYTHING))
+
+
+def _read(source: Source, wanted: Wanted, pattern: str = "auto", outlines: Collection[Identity] = ()) -> Mask:
+    """The last two choose among the series of a folder."""
     with naming_the_file(source):
-        return _read(source)
+        if isinstance(source, Image):
+            return source
+        if isinstance(source, Hashed | Bundle):
+            return read_files(source, wanted)
+        if not isinstance(source, str | os.PathLike):
+            return convert(source, wanted)
+        if not os.path.isdir(source):
+            return read_files(Hashed(os.fspath(source)), wanted)
+        return _folder(source).read(wanted, pattern, outlines)
 
 
-def _read(source: Source) -> Image:
-    if isinstance(source, Image):
-        return source
-    if isinstance(source, Hashed):
-        data = Path(source.path).read_bytes()
-        if sha256(data) != source.sha256:
-            raise RadloomError(f"{source.path} changed during the run. Run the same command again.")
-        return decode(data)
-    if isinstance(source, str | os.PathLike):
-        try:
-            return decode(Path(source).read_bytes())
-        except OSError as error:
-            raise BadImage(f"{os.fspath(source)} cannot be opened ({error.strerror})") from None
-    return convert(source)
+def _folder(path: str | os.PathLike[str]) -> "Folder":
+    from radloom.images.readers.dicom_folders import Folder
+
+    return Folder(os.fspath(path))
+
+
+def _read_masks(source: Source) -> list[Mask]:
+    """A folder stands for the RTSTRUCT and SEG files in it, or else for its series."""
+    try:
+        if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+            with naming_the_file(source):
+                folder = _folder(source)
+                return [_read(path, ANYTHING) for path in folder.outlines] or [
+                    folder.read(ANYTHING, "auto", ())
+                ]
+        return [_read(source, ANYTHING)]
+    except BadImage as error:
+        raise BadImage(f"its mask cannot be read: {error}") from error
 
 
 def prepare(
     image: Source, masks: Sequence[Source], settings: "Settings", watch: Watch | None = None
 ) -> Preprocessed:
-    source = read(image)
-    try:
-        regions = [read(mask) for mask in masks if settings.masks != "none"]
-    except BadImage as error:
-        raise BadImage(f"its mask cannot be read: {error}") from error
+    given = [_read_masks(mask) for mask in masks if settings.masks != "none"]
+    outlines = [mask.drawn_on for found in given for mask in found if isinstance(mask, Structures)]
+    source = as_image(_read(image, Wanted(settings.volume, as_mask=False), settings.series, outlines))
+    regions = [
+        mask for found in given for mask in belonging_to(source, found, settings.on_other_series == "use")
+    ]
     with naming_the_file(image):
+        source = stacks.regular(source, bridge_gaps=settings.on_missing_slice == "interpolate")
         return preprocess(source, regions, settings.preprocess, settings.mask_label, watch)
 
 

@@ -1,6 +1,7 @@
 """One image to its features."""
 
 import json
+import warnings
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -14,12 +15,23 @@ from radloom.settings import Layer, Settings, load
 def extract(image: Source, mask: Source | None = None, settings: Layer | None = None) -> dict[str, float]:
     """The features that the workflow gives for one image or volume.
 
-    `image` and `mask` are paths or arrays. `settings` is shaped like config.yaml.
+    `image` and `mask` are paths or arrays. The image may be the folder of a DICOM series, and the mask an
+    RTSTRUCT, a SEG or their folder. `settings` is shaped like config.yaml.
     Raises `RadloomError` for an image that cannot be used, or a wrong setting.
     """
     checked, extractor = configure(settings, masked=mask is not None)
     with one_thread():
-        return measure(image, [] if mask is None else [mask], checked, extractor)[0]
+        return features_of(image, [] if mask is None else [mask], checked, extractor)
+
+
+def features_of(
+    image: Source, masks: list[Source], settings: Settings, extractor: Extractor
+) -> dict[str, float]:
+    """With a warning for what a run would put in a note."""
+    features, working = measure(image, masks, settings, extractor)
+    if cause := working.source.encoding.no_suv:
+        warnings.warn(f"The PET stays in its own units, not SUV, since {cause}.", stacklevel=3)
+    return features
 
 
 def configure(settings: Layer | None, masked: bool) -> tuple[Settings, Extractor]:

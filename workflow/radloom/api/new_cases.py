@@ -11,15 +11,17 @@ import numpy as np
 
 from radloom.api.extraction import image_and_masks
 from radloom.base import Array
+from radloom.cohort.bundles import add_data_files, open_folders
 from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.discover import discover
 from radloom.cohort.folders import find_patient_folders
-from radloom.cohort.identifiers import header_tag
+from radloom.cohort.headers import FreshTags
 from radloom.cohort.patients import assign_patients
 from radloom.cohort.sheet import find_roles
 from radloom.digests import file_sha256
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
+from radloom.images.readers.files import Bundle, Hashed, joint_hash
 from radloom.images.sketch import sketch
 from radloom.learning.saved_model import About
 from radloom.measure import Source, measure
@@ -48,30 +50,55 @@ class Measured(NamedTuple):
 def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, list[NewImage]]:
     if isinstance(given, str | os.PathLike):
         cohort = discover(Path(given), settings, labelled=False)
-        root = cohort.root
-        return cohort, [
-            NewImage(root / case.image, [root / mask for mask in case.masks]) for case in cohort.cases
-        ]
+        return cohort, [_files_of(case.scans[0], cohort.root) for case in cohort.cases]
     items, cells, roles = (
         _read_frame(given, settings, masked) if hasattr(given, "columns") else (_items(given, masked), {}, {})
     )
     images = [NewImage(*image_and_masks(item)) for item in items]
     if not images:
         raise RadloomError("There are no images to score.")
-    cohort, tags = Cohort(Path(), roles=roles), {}
-    for at, (image, _) in enumerate(images):
-        path = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
+    cohort, headers = Cohort(Path(), roles=roles), FreshTags()
+    for at, (image, masks) in enumerate(images):
+        path = _path(image)
         row = {role: column[at] for role, column in cells.items()}
         cohort.cases.append(case := Case.from_cells(row.get("image_id") or path or str(at), row))
-        case.scans = [Scan([path])] if path else []
-        if os.path.isfile(path) and os.access(path, os.R_OK):
-            tags[path] = header_tag(path)
+        case.scans = [Scan.of(path, [_path(mask) for mask in masks if _path(mask)])] if path else []
+    open_folders(cohort, settings, headers, None, nearby=0)
+    cohort.stop_on_problems()
+    add_data_files(cohort)
+    for at, case in enumerate(cohort.cases):
+        if case.scans and case.scans[0].members:
+            image, masks = _files_of(case.scans[0], Path())
+            images[at] = NewImage(image, masks or images[at].masks)
+    tags = headers.tags(case.first_file for case in cohort.cases if os.access(case.first_file, os.R_OK))
     if roles:
         find_patient_folders(cohort.cases)
     # A pattern has nothing to search in an array's position.
     searchable = tags or "image_id" in roles or settings.patient == "none"
     assign_patients(cohort, settings.patient if searchable else "auto", tags, labelled=False)
     return cohort, images
+
+
+def _path(source: Source) -> str:
+    """Empty for an image in memory."""
+    if isinstance(source, Bundle):
+        return source.path
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+
+
+def _files_of(scan: Scan, root: Path) -> NewImage:
+    image, *masks = (
+        Bundle(str(root / name), [Hashed(str(root / file)) for file in scan.members[name]])
+        if name in scan.members
+        else root / name
+        for name in scan.names
+    )
+    return NewImage(image, [*masks])
+
+
+def _hash_of(image: Source) -> str:
+    files = [file.path for file in image.files] if isinstance(image, Bundle) else [_path(image)]
+    return joint_hash(map(file_sha256, files))
 
 
 def _read_frame(
@@ -155,7 +182,7 @@ def measure_new(
         features, working = measure(*new, settings, extractor, families)
     except BadImage as error:
         return error
-    path = os.fspath(new.image) if isinstance(new.image, str | os.PathLike) else ""
+    path = _path(new.image)
     units = units_of(
         working.facts, settings.preprocess, about.masked, [extractor.families[name] for name in families]
     )
@@ -169,7 +196,7 @@ def measure_new(
     return Measured(
         [features[name] for name in about.columns],
         working.kind,
-        file_sha256(path) if path and not working.facts.blank else "",
+        _hash_of(new.image) if path and not working.facts.blank else "",
         working.thumbnail,
         sketch(working.source) if sketched else None,
     )

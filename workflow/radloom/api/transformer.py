@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from radloom.api.extraction import configure, image_and_masks
+from radloom.api.extraction import configure, features_of, image_and_masks
 from radloom.base import Array
 from radloom.errors import RadloomError
-from radloom.measure import measure
 from radloom.parallel import one_thread
 from radloom.settings import Layer
 
@@ -37,7 +36,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise RadloomError("Give a mask with every image or with none, the same in fit and in transform.")
         settings, extractor = configure(self.settings, masked)
         with one_thread():
-            rows = [list(measure(image, masks, settings, extractor)[0].values()) for image, masks in pairs]
+            rows = [list(features_of(image, masks, settings, extractor).values()) for image, masks in pairs]
         return np.reshape(rows, (len(rows), len(extractor.columns)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:

@@ -31,6 +31,7 @@ class Description:
     unit: str = ""
     array_sha256: str = ""
     mask_array_sha256: str = ""
+    source_files_sha256: list[str] = field(default_factory=list)  # of an image in several files
 
     def hashes(self, key: str) -> dict[str, str]:
         """Of the arrays, by path."""

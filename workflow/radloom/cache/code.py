@@ -18,6 +18,7 @@ ONLY_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:\n(?:[ \t].*\n)+", re.M)
 LOADS = {"images/readers/__init__.py": "*.py", "probes.py": "*.npz", "report/page.py": "templates/*"}
 DISTRIBUTIONS = {
     "cv2": ["opencv-python-headless", "opencv-python"],
+    "nrrd": ["pynrrd"],
     "PIL": ["pillow"],
     "pywt": ["pywavelets"],
     "skimage": ["scikit-image", "scipy"],

@@ -2,9 +2,11 @@
 
 import json
 import os
+import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,51 +22,67 @@ WORTH_A_THREAD = 200_000  # bytes
 class FileFacts(NamedTuple):
     state: str
     size: int
-    sha256: str
+    sha256: str  # empty until it is asked for: an export holds many files that are never measured
     tag: str
 
 
 class HashCache:
-    def __init__(self, path: Path, holds: Callable[[str], bool]) -> None:
-        """`holds` says whether a remembered tag is still good."""
+    def __init__(self, path: Path, tag: Callable[[str], str], holds: Callable[[str], bool]) -> None:
+        """`tag` is asked only of new or changed files. `holds` says if a remembered tag is still good."""
         self._path = path
         try:
             self._known = {name: FileFacts(*facts) for name, facts in json.loads(path.read_bytes()).items()}
         except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, AttributeError):
             self._known = {}
-        self._holds = holds
+        self._tag, self._holds = tag, holds
         self.seen: dict[str, FileFacts] = {}
 
-    def look_up(self, paths: Iterable[str], tag: Callable[[str], str] = lambda _: "") -> dict[str, FileFacts]:
-        """Facts about those of the files that exist. `tag` is asked only of new or changed ones."""
-        settled = time.time_ns() - SETTLED_NS
-        facts, unread = {}, []
-        for path in dict.fromkeys(paths):
-            try:
-                status = os.stat(path)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-            if (known := self._known.get(path)) and known.state == state and self._holds(known.tag):
-                facts[path] = known
-            elif os.path.isfile(path):
-                unread.append((path, state if status.st_ctime_ns < settled else "", status.st_size))
-        try:
-            with ThreadPoolExecutor(8) as pool:
-                large = {
-                    path: pool.submit(file_sha256, path) for path, _, size in unread if size > WORTH_A_THREAD
-                }
-                for path, state, size in unread:
-                    content = large[path].result() if path in large else file_sha256(path)
-                    facts[path] = FileFacts(state, size, content, tag(path))
-        except OSError as error:
-            raise RadloomError(f"{error.filename}: {error.strerror}.") from None
-        self.seen |= facts
-        return facts
+    def tags(self, paths: Iterable[str]) -> dict[str, str]:
+        """Of those of the paths that are files."""
+        with _naming_the_file():
+            found = ((path, self.seen.get(path) or self._see(path, self._tag)) for path in paths)
+            return {path: facts.tag for path, facts in found if facts}
 
-    def tags(self, paths: Iterable[str], tag: Callable[[str], str]) -> dict[str, str]:
-        return {path: facts.tag for path, facts in self.look_up(paths, tag).items()}
+    def knows(self, path: str) -> bool:
+        """Whether it had a tag, and is unchanged."""
+        known = self._known.get(path)
+        return bool(known and known.tag and self.tags([path]).get(path))
+
+    def look_up(self, paths: Iterable[str]) -> dict[str, FileFacts]:
+        """Facts about those of the files that exist, with their hashes."""
+        with _naming_the_file(), ThreadPoolExecutor(8) as pool:
+            found = {path: facts for path in paths if (facts := self.seen.get(path) or self._see(path, None))}
+            unread = [path for path, facts in found.items() if not facts.sha256]
+            large = {
+                path: pool.submit(file_sha256, path) for path in unread if found[path].size > WORTH_A_THREAD
+            }
+            for path in unread:
+                content = large[path].result() if path in large else file_sha256(path)
+                self.seen[path] = found[path] = found[path]._replace(sha256=content)
+        return found
+
+    def _see(self, path: str, tag: Callable[[str], str] | None) -> FileFacts | None:
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        if not ((facts := self._known.get(path)) and facts.state == state and self._holds(facts.tag)):
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            settled = status.st_ctime_ns < time.time_ns() - SETTLED_NS
+            facts = FileFacts(state if settled else "", status.st_size, "", tag(path) if tag else "")
+        self.seen[path] = facts
+        return facts
 
     def save(self) -> None:
         if self.seen != self._known:
             atomic.write(self._path, json.dumps(self.seen).encode())
+
+
+@contextmanager
+def _naming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RadloomError(f"{error.filename}: {error.strerror}.") from None

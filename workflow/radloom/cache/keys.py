@@ -1,11 +1,14 @@
 """The keys of an image's array, of each family's block of features, and of the file that holds those."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from radloom.cache.code import Code, behind
+from radloom.cohort.case import Scan
 from radloom.digests import digest
 from radloom.features.extractor import Extractor
+from radloom.images.readers.files import joint_hash
 from radloom.settings import Settings
 
 SHARED_DIGITS = 20  # a features key starts like its array's, so that other files of that array can be found
@@ -13,10 +16,11 @@ SHARED_DIGITS = 20  # a features key starts like its array's, so that other file
 
 @dataclass(slots=True)
 class Address:
-    hashes: list[str]  # of a scan's files, then of its masks
+    hashes: list[str]  # of a scan's image, then of its masks. For one in several files, their `joint_hash`
     array_key: str
     features_key: str
     sketch_key: str = ""  # empty if altered copies are not looked for
+    members: dict[str, list[str]] = field(default_factory=dict)  # the hashes of `Scan.members`
 
 
 def array_code() -> Code:
@@ -46,7 +50,7 @@ class Recipe:
         preprocess = settings.preprocess.model_dump(mode="json") | {
             "size": settings.preprocess.longer_side(masked)
         }
-        self.array = digest(preprocess, settings.mask_label, array_code().key(conda))
+        self.array = digest(preprocess, settings.for_reading(), array_code().key(conda))
         self.families: dict[str, str] = {}
         for name, family in extractor.families.items():
             used = [other for other in (name, *family.borrows) if other in extractor.options]
@@ -57,8 +61,17 @@ class Recipe:
             self.families[name] = digest(
                 name, list(filter(None, options)), family_code(name, settings).key(conda)
             )
-        self._sketch = behind("images/sketch.py", "images/readers/__init__.py").key(conda) if sketched else ""
+        sketching = behind("images/sketch.py", "images/stacks.py", "images/readers/__init__.py")
+        self._sketch = digest(settings.volume, sketching.key(conda)) if sketched else ""
         self._file = digest(self.families, behind("cache/feature_files.py").key(conda))
+
+    def address_of(self, scan: Scan, hash_of: Mapping[str, str]) -> Address:
+        members = {name: [hash_of[file] for file in files] for name, files in scan.members.items()}
+        address = self.address(
+            [joint_hash(members[name]) if name in members else hash_of[name] for name in scan.names]
+        )
+        address.members = members
+        return address
 
     def address(self, hashes: list[str]) -> Address:
         array_key = digest(hashes, self.array)

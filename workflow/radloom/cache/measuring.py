@@ -20,7 +20,7 @@ from radloom.settings import Settings
 
 def prepare(task: Task, source: str, settings: Settings, watch: Watch | None = None) -> Preprocessed:
     """`source` is the folder that the task's paths start from."""
-    image, *masks = map(measure.Hashed, task.paths(source), task.address.hashes)
+    image, *masks = task.sources(source)
     return measure.prepare(image, masks, settings, watch)
 
 
@@ -39,11 +39,12 @@ def store_array(root: Path, source: str, settings: Settings, task: Task) -> None
     about = arrays.Description(
         source_sha256=hashes[0],
         mask_sha256=hashes[1:],
-        preprocess=settings.preprocess.model_dump(mode="json") | {"mask_label": settings.mask_label},
+        preprocess=settings.preprocess.model_dump(mode="json") | settings.for_reading(),
         versions=keys.array_code().versions(),
         facts=working.facts,
         thumbnail=base64.b64encode(working.thumbnail).decode(),
         kind=working.kind,
+        source_files_sha256=sorted(task.address.members.get(task.scan.files[0], [])),
     )
     return arrays.write(root, key, working.image, working.mask, about)
 

@@ -17,6 +17,7 @@ from radloom.cache.paths import array_path, features_path
 from radloom.cohort.case import Case, Scan
 from radloom.errors import RadloomError
 from radloom.images.facts import Facts
+from radloom.images.readers.files import Bundle, Hashed
 
 AddressedCases: TypeAlias = list[tuple[Case, list[Address]]]  # an address for each scan
 
@@ -51,8 +52,18 @@ class Task:
             features_path(self.address.features_key, "bad.txt"),
         )
 
-    def paths(self, root: str) -> list[str]:
-        return [os.path.join(root, name) for name in self.scan.all_files]
+    def sources(self, root: str) -> list[Hashed | Bundle]:
+        """Its image, and then its masks."""
+        sources: list[Hashed | Bundle] = []
+        for name, sha256 in zip(self.scan.names, self.address.hashes, strict=True):
+            if files := self.scan.members.get(name):
+                paths = (os.path.join(root, file) for file in files)
+                sources.append(
+                    Bundle(os.path.join(root, name), list(map(Hashed, paths, self.address.members[name])))
+                )
+            else:
+                sources.append(Hashed(os.path.join(root, name), sha256))
+        return sources
 
 
 @dataclass(slots=True)

@@ -19,22 +19,38 @@ class Region:
 
 @dataclass(slots=True)
 class Scan:
-    """The files of one image, relative to the cohort's root."""
+    """One image and its masks, by their names from the cohort's root. Most names are those of files."""
 
     files: list[str]
     regions: list[Region] = field(default_factory=list)
+    # The files of each name that stands for several: a DICOM series, or a header and then its voxels.
+    members: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, image: str, masks: list[str]) -> "Scan":
         return cls([image], [Region("mask", masks)] if masks else [])
+
+    def set_masks(self, masks: list[str]) -> None:
+        self.regions = [Region("mask", masks)] if masks else []
+
+    def with_masks(self, masks: list[str]) -> "Scan":
+        return Scan(self.files, [Region("mask", masks)] if masks else [], dict(self.members))
 
     @property
     def masks(self) -> list[str]:
         return [name for region in self.regions for name in region.files]
 
     @property
-    def all_files(self) -> list[str]:
+    def names(self) -> list[str]:
+        """The image's, and then the masks'."""
         return self.files + self.masks if self.regions else self.files
+
+    def files_of(self, name: str) -> list[str]:
+        return self.members.get(name, [name])
+
+    @property
+    def all_files(self) -> list[str]:
+        return [file for name in self.names for file in self.files_of(name)] if self.members else self.names
 
 
 @dataclass(slots=True)
@@ -80,8 +96,14 @@ class Case:
 
     @property
     def image(self) -> str:
-        """The file that the case is known by: the first of its first scan."""
+        """The file or folder that the case is known by: that of its first scan."""
         return self.scans[0].files[0] if self.scans else ""
+
+    @property
+    def first_file(self) -> str:
+        """That file, or the first of a series."""
+        scan = self.scans[0] if self.scans else None
+        return "" if scan is None else next(iter(scan.files_of(scan.files[0])), scan.files[0])
 
     @property
     def masks(self) -> list[str]:

@@ -1,13 +1,14 @@
 """From an input to a checked cohort. Every problem is reported together, before any work."""
 
-import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 from radloom.cohort import labels
-from radloom.cohort.case import Cohort
-from radloom.cohort.identifiers import header_tag
+from radloom.cohort.bundles import add_data_files
+from radloom.cohort.case import Cohort, warn_about
+from radloom.cohort.headers import FreshTags, Tags
+from radloom.cohort.identifiers import summary_in
 from radloom.cohort.layouts import read_layout
 from radloom.cohort.patients import assign_patients
 from radloom.cohort.settings import CohortSettings
@@ -20,25 +21,35 @@ def discover(
     settings: CohortSettings,
     labelled: bool,
     output: Path | None = None,
-    read_tags: Callable[[Iterable[str]], Mapping[str, str]] | None = None,
+    tags: Tags | None = None,
 ) -> Cohort:
-    """`read_tags` gives the `header_tag` of those paths that are files. A run answers it from a cache."""
+    tags = tags or FreshTags()
     try:
-        cohort = read_layout(source, settings, output, labelled)
+        cohort = read_layout(source, settings, output, labelled, tags)
+        labels.keep_classes(cohort, settings, labelled)
+        if settings.masks == "none":
+            for scan in cohort.scans():
+                scan.regions = []
+        add_data_files(cohort)
+        paths = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
+        found = tags.tags(paths.values())
     except PermissionError as error:
         raise RadloomError(f"{error.filename}: {error.strerror}.") from None
-    labels.keep_classes(cohort, settings, labelled)
-    if settings.masks == "none":
-        for scan in cohort.scans():
-            scan.regions = []
-    paths = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
-    tags = (read_tags or _read_tags)(paths.values())
-    _check_files(cohort, settings, missing=[name for name, path in paths.items() if path not in tags])
-    return settle(cohort, settings, labelled, {name: tags.get(path, "") for name, path in paths.items()})
+    _check_files(cohort, settings, missing=[name for name, path in paths.items() if path not in found])
+    firsts = {case.first_file: found.get(paths.get(case.first_file, ""), "") for case in cohort.cases}
+    note_pet(cohort, firsts)
+    return settle(cohort, settings, labelled, firsts)
 
 
-def _read_tags(paths: Iterable[str]) -> dict[str, str]:
-    return {path: header_tag(path) for path in paths if os.path.isfile(path)}
+def note_pet(cohort: Cohort, tags: Mapping[str, str]) -> None:
+    by_cause = defaultdict(list)
+    for case in cohort.cases:
+        if (summary := summary_in(tags.get(case.first_file, ""))) and summary.about.no_suv:
+            by_cause[summary.about.no_suv].append(case)
+    for cause, cases in by_cause.items():
+        cohort.notes += warn_about(
+            cases, "images", f"PET that stays in its own units, not SUV, since {cause}"
+        )
 
 
 def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids: Mapping[str, str]) -> Cohort:
@@ -70,7 +81,10 @@ def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -
     if cohort.masked:
         cohort.note("files", "Features are measured inside the masks.")
     elif settings.mask_label is not None and settings.masks != "none":
-        cohort.problems.append("`mask_label` is set, but there are no masks. That of x.png is x_mask.png.")
+        cohort.problems.append(
+            "`mask_label` is set, but there are no masks. That of x.png is x_mask.png, "
+            "and that of a series is an RTSTRUCT or SEG that refers to it."
+        )
     if cohort.masked and (bare := [scan.files[0] for scan in cohort.scans() if not scan.regions]):
         cohort.problems.append(
             f"Only some images have masks, which would give the label away. None for {some(bare, 5)}. "

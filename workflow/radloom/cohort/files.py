@@ -2,16 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from radloom.images.readers import HEAD, kind_of
 from radloom.locations import STATE
 
-IMAGE = re.compile(r"\.(png|jpe?g|jfif|tiff?|bmp|gif|webp|p[gpbn]m|dcm|dicom|ima|nii(\.gz)?|npy)$", re.I)
+PICTURES, VOLUMES = "png|jpe?g|jfif|tiff?|bmp|gif|webp|p[gpbn]m", r"nii(\.gz)?|nrrd|nhdr|mh[ad]|npy"
+IMAGE = re.compile(rf"\.({PICTURES}|{VOLUMES}|dcm|dicom|ima)$", re.I)
+PICTURE = re.compile(rf"\.({PICTURES})$", re.I)
+NOT_DICOM = re.compile(rf"\.({PICTURES}|{VOLUMES})$", re.I)
+DETACHED = re.compile(r"\.(nhdr|mhd)$", re.I)
 CLUTTER = re.compile(
     r"^(\.|~\$|__macosx$|thumbs\.db$|dicomdir$|readme|licen[cs]e)"
-    r"|\.(txt|md|[ct]sv(\.\w+)?|xlsx?|ods|json|xml|ya?ml|html?|pdf|docx?|ini|log|zip|tgz|tar(\.\w+)?|py|ipynb)$",
+    r"|\.(txt|md|[ct]sv(\.\w+)?|xlsx?|ods|json|xml|ya?ml|html?|pdf|docx?|ini|log|zip|tgz|tar(\.\w+)?|py|ipynb)$"
+    r"|\.z?raw(\.gz)?$",  # the voxels of a detached header
     re.I,
 )
 
@@ -21,13 +26,17 @@ def stem(path: str) -> str:
     return path[:dot] if dot >= 0 and IMAGE.match(path, dot) else path
 
 
-def walk(root: Path, output: Path | None) -> tuple[list[str], list[str]]:
-    """Images, and files that are neither images nor known clutter, as sorted relative paths."""
+def walk(root: Path, output: Path | None, known: Callable[[str], bool]) -> tuple[list[str], list[str]]:
+    """Images, and files that are neither images nor known clutter, as sorted relative paths.
+
+    A file that is `known` for an image is not opened.
+    """
     images: list[str] = []
     others: list[str] = []
     passed_over = frozenset([os.path.realpath(output)] if output else [])
-    for relative, entry in _files(str(root), "", passed_over):
-        (images if IMAGE.search(entry.name) or _looks_like_image(entry) else others).append(relative)
+    for relative, entry in _files(os.path.abspath(root), "", passed_over):
+        is_image = IMAGE.search(entry.name) or known(entry.path) or _looks_like_image(entry)
+        (images if is_image else others).append(relative)
     return sorted(images), sorted(others)
 
 

@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from radloom.cohort.case import Case, Cohort
+from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.labels import NORMAL, SPLITS, fold_of
 from radloom.digests import file_sha256
 from radloom.wording import canonical, count, normalise
@@ -54,7 +54,7 @@ def _merge_copied_folds(cohort: Cohort, places: list[Place]) -> None:
     """In `fold_N/train` and `fold_N/test`, each fold holds a copy of every image. One copy is kept."""
     copies = defaultdict(list)
     for case, place in zip(cohort.cases, places, strict=True):
-        copies[file_sha256(cohort.path_of(case.image)), *place.names].append((case, place))
+        copies[file_sha256(cohort.path_of(case.first_file)), *place.names].append((case, place))
     held_out = "test" if any(place.part == "test" for place in places) else "val"
     kept = [min(found, key=lambda copy: copy[1].part != held_out) for found in copies.values()]
     tested_in = [{place.fold for _, place in found if place.part == held_out} for found in copies.values()]
@@ -84,6 +84,20 @@ def label_by_folder(cases: Sequence[Case]) -> None:
     _skip_other_than_patients([place for place in places.values() if len(place.names) > 1])
     for case in cases:
         case.label, case.subfolder, *_ = *places[_folder(case)].names, "", ""
+
+
+def class_and_part(files: Iterable[str], labelled: bool) -> Callable[[str], tuple[str, str, str]]:
+    """Tells what its folders say of a file's class, if they label it, and of its part and fold."""
+    cases = [Case("", [Scan([f"{folder}/x"])]) for folder in {name.rpartition("/")[0] for name in files}]
+    places = _places(cases)
+    if labelled:
+        label_by_folder(cases)
+    said = {
+        folder: (case.label, places[folder].part, places[folder].fold)
+        for case in cases
+        for folder in [_folder(case)]
+    }
+    return lambda name: said[name.rpartition("/")[0]]
 
 
 def _skip_other_than_patients(places: list[Place]) -> None:
@@ -140,7 +154,7 @@ def _are_patients(names: set[str], classes: int, mixed: bool) -> bool:
 
 
 def _folder(case: Case) -> str:
-    return case.image.rpartition("/")[0]
+    return case.first_file.rpartition("/")[0]
 
 
 def _places(cases: Iterable[Case]) -> dict[str, Place]:

@@ -5,21 +5,27 @@ key, which stays in the user's configuration folder and never enters a results f
 """
 
 import hmac
+import json
 import os
 import re
 import secrets
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from radloom.digests import digest
-from radloom.images.readers import HEAD, kind_of
+from radloom.images.image import Identity
+from radloom.images.readers import HEAD, is_plainly_dicom, kind_of
+from radloom.images.series import About, Summary
+from radloom.wording import canonical
 
 KEY_FILE = "RADLOOM_KEY_FILE"  # the variable that names another place for the key
 ANONYMOUS = re.compile(
     r"anon(ymous|ymi[sz]ed)?|de-?identified|redacted|unknown|none|null|n/?a|patient|removed|0+|[x*-]+", re.I
 )
 PLACEHOLDER = "placeholder"  # stands for a PatientID like those
+EDITION = "|2|"  # parts a tag. Raise it when a summary changes, and remembered tags are made again
+TOKEN = re.compile(r"\b([0-9a-f]{8}):[a-z][0-9a-f]{24}")
 VIEW = re.compile(r"(?<=\d)[_ -](left|right|l|r)[_ -]?(cc|mlo)(_\d+)?$", re.I)  # as in P_00001_LEFT_CC
 
 
@@ -29,7 +35,7 @@ class Header(NamedTuple):
 
     @classmethod
     def of(cls, tag: str) -> "Header":
-        return cls(*tag.split(","))
+        return cls(*tag.partition(EDITION)[0].split(","))
 
     @property
     def tokens(self) -> list[str]:
@@ -37,21 +43,47 @@ class Header(NamedTuple):
 
 
 def header_tag(path: str) -> str:
-    """The tokens of a file's PatientID and StudyInstanceUID, for `Header.of`. Empty unless it is DICOM."""
+    """What a run remembers of a file's header, for `Header.of` and `summary_in`. Empty unless it is DICOM."""
     with open(path, "rb") as file:
-        if kind_of(file.read(HEAD)) != "dicom":
-            return ""
-    import pydicom
-
-    try:
-        header = pydicom.dcmread(
-            path, force=True, stop_before_pixels=True, specific_tags=["PatientID", "StudyInstanceUID"]
-        )
-        patient, study = (str(header.get(name) or "").strip() for name in ("PatientID", "StudyInstanceUID"))
-    except Exception:  # the reader reports the damage, once the other images are done
+        head = file.read(HEAD)
+    if kind_of(head) != "dicom" and (kind_of(head) or not is_plainly_dicom(path, head)):
         return ""
-    who = PLACEHOLDER if ANONYMOUS.fullmatch(patient) else _token("patient", VIEW.sub("", patient))
-    return f"{who},{_token('study', study)}"
+    from radloom.images.readers.dicom_folders import inspect
+
+    header, summary = inspect(path)
+    if not summary:
+        return ""
+    about, who, study = summary.about, "", ""
+    if header:
+        patient = str(header.dataset.get("PatientID") or "").strip()
+        who = PLACEHOLDER if ANONYMOUS.fullmatch(patient) else _token("patient", VIEW.sub("", patient))
+        study = _token("study", about.study)
+        identity = about.identity._replace(
+            series=tuple(_token("uid", uid) for uid in about.identity.series),
+            spaces=tuple(_token("uid", uid) for uid in about.identity.spaces),
+            patient=sheet_token(patient),
+        )
+        about = about._replace(identity=identity, study=study)
+    if about.kind == "scan" and not (about.identity.series or about.grid or about.no_suv):
+        return f"{who},{study}{EDITION}"
+    return f"{who},{study}{EDITION}{summary.height}|{json.dumps(about, separators=(',', ':'))}"
+
+
+def summary_in(tag: str) -> Summary | None:
+    """With tokens for its ids. None if the file says nothing of a series."""
+    height, _, about = tag.partition(EDITION)[2].partition("|")
+    return Summary(_about(about), float(height)) if about else None
+
+
+@lru_cache(maxsize=256)
+def _about(text: str) -> About:
+    kind, (series, spaces, *identity), *rest = json.loads(text)
+    return About(kind, Identity(tuple(series), tuple(spaces), *identity), *rest)
+
+
+def sheet_token(patient: str) -> str:
+    """By which a sheet's patient is matched with a PatientID, in any spelling."""
+    return _token("id", canonical(VIEW.sub("", patient)))
 
 
 def key_file() -> Path:
@@ -69,18 +101,26 @@ def is_patient(token: str) -> bool:
 
 
 def is_current(tag: str) -> bool:
-    """Whether a remembered tag was made with this user's key."""
-    return not tag or (
-        "," in tag
-        and all(key_name(token) in ("", PLACEHOLDER, _key(key_file())[0]) for token in Header.of(tag))
-    )
+    """Whether a remembered tag was made by this radloom, with this user's key."""
+    token = TOKEN.search(tag)
+    return not tag or (EDITION in tag and (not token or token[1] == _own_key()[0]))
 
 
 def _token(kind: str, text: str) -> str:
     if not text:
         return ""
-    name, key = _key(key_file())
+    name, key = _own_key()
     return f"{name}:{kind[0]}{hmac.digest(key, f'{kind} {text}'.encode(), 'sha256').hex()[:24]}"
+
+
+def _own_key() -> tuple[str, bytes]:
+    return _key_under(os.environ.get(KEY_FILE), os.environ.get("XDG_CONFIG_HOME"), os.environ.get("HOME"))
+
+
+@cache
+def _key_under(*_variables: str | None) -> tuple[str, bytes]:
+    """Finding the key's path would take longer than making a token."""
+    return _key(key_file())
 
 
 @cache

@@ -3,26 +3,59 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from radloom.cohort.case import Case, Cohort, Scan
+from radloom.cohort.case import Case, Cohort
 from radloom.cohort.files import stem
+from radloom.cohort.identifiers import sheet_token
 from radloom.cohort.rows import merge_rows, read_rows
 from radloom.cohort.settings import CohortSettings
 from radloom.wording import canonical, count, some
 
 
-def join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: bool) -> None:
-    """A row names one image, by the end of its path with or without the extension; or else a patient."""
+def read_labels(path: Path, settings: CohortSettings, labelled: bool) -> Cohort:
+    """Its masks are given by their absolute paths."""
     sheet = read_rows(path, settings, ("image", "image_id", "patient"), labelled)
+    for scan in sheet.scans():
+        scan.set_masks([os.path.abspath(path.parent / mask) for mask in scan.masks])
+    return sheet
+
+
+def lists_slices(
+    sheet: Cohort, slices: Sequence[Case], settings: CohortSettings, ids: Mapping[str, str]
+) -> bool:
+    """Whether its rows name these files one by one, rather than their folders or patients."""
+    if not (names := [row.image for row in sheet.cases if row.image != row.ties.patient]):
+        return False
+    index = _Index(slices, sheet.cases, settings.patient, ids)
+    return sum(len(index.images(name)) == 1 for name in names) > sum(
+        bool(index.patient(name)) for name in names
+    )
+
+
+def join_sheet(
+    cohort: Cohort, sheet: Cohort, settings: CohortSettings, labelled: bool, ids: Mapping[str, str]
+) -> None:
+    """A row names one image, by the end of its path with or without the extension; or else a patient.
+
+    `ids` has the `sheet_token` of each DICOM file's PatientID.
+    """
+    path = Path(settings.labels or "")
     cohort.roles = sheet.roles
     cohort.notes += sheet.notes
-    if named_masks := {os.path.abspath(path.parent / mask) for row in sheet.cases for mask in row.masks}:
+    if named_masks := {mask for row in sheet.cases for mask in row.masks}:
         cohort.cases = [case for case in cohort.cases if cohort.path_of(case.image) not in named_masks]
-    index = _Index(cohort.cases, sheet.cases, settings.patient)
+    index = _Index(cohort.cases, sheet.cases, settings.patient, ids)
+    if index.is_disputed:
+        cohort.note(
+            "patients",
+            f"{path} was matched with the folders' names, but the PatientIDs in the headers "
+            "would match it otherwise. Check which is meant.",
+            "warning",
+        )
     joined, missing, ambiguous = [], [], []
     for row in sheet.cases:
         found = index.images(row.image)
@@ -32,7 +65,7 @@ def join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: b
                 replace(
                     row,
                     image_id=case.image,
-                    scans=case.scans,
+                    scans=[case.scans[0].with_masks(row.masks or case.masks)],
                     ties=replace(ties),
                     split=row.split or case.split,
                 )
@@ -44,8 +77,8 @@ def join_sheet(cohort: Cohort, path: Path, settings: CohortSettings, labelled: b
             ambiguous += found
         elif found:
             row.image_id = found[0].image if row.image_id == row.image else row.image_id
-            masks = [str((path.parent / mask).absolute()) for mask in row.masks] or found[0].masks
-            row.scans, row.split = [Scan.of(found[0].image, masks)], row.split or found[0].split
+            row.scans = [found[0].scans[0].with_masks(row.masks or found[0].masks)]
+            row.split = row.split or found[0].split
             joined.append(row)
         elif row.label or settings.on_missing_label == "stop":
             missing.append(row.image)
@@ -85,8 +118,10 @@ def _endings(path: str) -> list[str]:
 class _Index:
     """The cases that a row's cell may mean."""
 
-    def __init__(self, cases: Sequence[Case], rows: Sequence[Case], patient_rule: str) -> None:
-        self._cases, self._patient_rule = cases, patient_rule
+    def __init__(
+        self, cases: Sequence[Case], rows: Sequence[Case], patient_rule: str, ids: Mapping[str, str]
+    ) -> None:
+        self._cases, self._patient_rule, self._ids = cases, patient_rule, ids
         self._named = {row.image for row in rows}
         self._whole = {case.image: [case] for case in cases}
         self._by_ending: dict[tuple[int, Callable[[str], str]], dict[str, list[Case]]] = {}
@@ -103,7 +138,31 @@ class _Index:
         return []
 
     def patient(self, name: str) -> list[Case]:
-        return self._by_pattern.get(canonical(name)) or self._by_folder.get(canonical(name), [])
+        """By the pattern; or else by folders or by PatientIDs, whichever the sheet names more of."""
+        by_header = len(self._by_header) > len(self._by_folder)
+        return self._by_pattern.get(canonical(name)) or (
+            self._by_header if by_header else self._by_folder
+        ).get(canonical(name), [])
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether both name every patient, but not alike."""
+        by_header = self._by_header
+        return (
+            bool(by_header)
+            and not self._by_pattern
+            and len(by_header) == len(self._by_folder)
+            and by_header != self._by_folder
+        )
+
+    @cached_property
+    def _by_header(self) -> dict[str, list[Case]]:
+        found = defaultdict(list)
+        named = {sheet_token(name): canonical(name) for name in self._named} if self._ids else {}
+        for case in self._cases if named else ():
+            if name := named.get(self._ids.get(case.first_file, "")):
+                found[name].append(case)
+        return found
 
     def _ending_in(self, ending: str, key: Callable[[str], str]) -> list[Case]:
         length = ending.count("/") + 1
@@ -121,7 +180,7 @@ class _Index:
         if self._patient_rule not in ("auto", "none"):
             pattern = re.compile(self._patient_rule)
             for case in self._cases:
-                if match := pattern.search(case.image):
+                if match := pattern.search(case.image) or pattern.search(case.first_file):
                     found[canonical(match[min(pattern.groups, 1)] or "")].append(case)
         return found
 
@@ -130,7 +189,11 @@ class _Index:
         """A series folder `1` is not patient 1: of two in a path, the level that has more patients counts."""
         named, value_of = set(map(canonical, self._named)), cache(canonical)
         matches = [
-            [place for place in enumerate(map(value_of, case.image.split("/")[:-1])) if place[1] in named]
+            [
+                place
+                for place in enumerate(map(value_of, case.first_file.split("/")[:-1]))
+                if place[1] in named
+            ]
             for case in self._cases
         ]
         patients_at = Counter(level for level, _ in {place for places in matches for place in places})

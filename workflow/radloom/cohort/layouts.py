@@ -4,14 +4,17 @@ import posixpath
 import re
 from pathlib import Path
 
-from radloom.cohort import files, folders
+from radloom.cohort import exports, files, folders
+from radloom.cohort.bundles import open_folders
 from radloom.cohort.case import Case, Cohort, Scan
-from radloom.cohort.joining import join_sheet
-from radloom.cohort.mask_files import masks_beside, separate_masks
+from radloom.cohort.headers import Tags, summaries
+from radloom.cohort.joining import join_sheet, lists_slices, read_labels
+from radloom.cohort.mask_files import masks_beside, masks_of_series, separate_masks
 from radloom.cohort.rows import merge_rows, read_rows
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
-from radloom.images.readers import HEAD, kind_of
+from radloom.images.readers import FORMATS, HEAD, kind_of
+from radloom.images.series import kinds_counted
 from radloom.locations import STATE
 from radloom.wording import count, some
 
@@ -19,26 +22,33 @@ MIAS_ROW = re.compile(r"^(mdb(\d{3}))\s+[FGD]\s+(?:NORM|[A-Z]{4}\s+([BM]))", re.
 MIAS_LABELS = {"": "normal", "B": "benign", "M": "malignant"}
 
 
-def read_layout(source: Path, settings: CohortSettings, output: Path | None, labelled: bool) -> Cohort:
+def read_layout(
+    source: Path, settings: CohortSettings, output: Path | None, labelled: bool, tags: Tags
+) -> Cohort:
     if not source.exists():
         raise RadloomError(f"{source} does not exist. Give a folder of images, a sample sheet or `demo`.")
     if not source.is_dir():
         with source.open("rb") as file:
             is_image = files.IMAGE.search(source.name) or kind_of(file.read(HEAD)) == "dicom"
         if not is_image:
-            return _from_sheet(source, settings, labelled)
+            return _from_sheet(source, settings, labelled, output, tags)
         cohort = Cohort(source.parent, [Case(source.name, [Scan([source.name])])])
         _add_masks_beside(cohort)
         return cohort
     if (source / STATE).is_dir():
         raise RadloomError(f"{source} is a results folder. Give the images that it was made from.")
-    if not settings.labels and (sheet := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
-        return _from_sheet(sheet, settings, labelled)
+    if not settings.labels and (listed := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
+        return _from_sheet(listed, settings, labelled, output, tags)
 
-    cohort = _from_folder(source, output, settings.masks == "auto")
+    cohort, strays = _from_folder(source, output, tags)
+    sheet = read_labels(Path(settings.labels), settings, labelled) if settings.labels else None
+    ids = _sort_dicom(cohort, strays, sheet, settings, tags)
+    if settings.masks == "auto":
+        _report_strays(cohort, strays)
     folders.split_by_folder(cohort)
-    if settings.labels:
-        join_sheet(cohort, Path(settings.labels), settings, labelled)
+    if sheet:
+        join_sheet(cohort, sheet, settings, labelled, ids)
+        open_folders(cohort, settings, tags, output)
         folders.find_patient_folders(cohort.cases)
     elif (info := source / "Info.txt").is_file() and (rows := MIAS_ROW.findall(info.read_text("latin-1"))):
         _join_mias(cohort, rows)
@@ -47,28 +57,16 @@ def read_layout(source: Path, settings: CohortSettings, output: Path | None, lab
     return cohort
 
 
-def _from_folder(root: Path, output: Path | None, wants_masks: bool) -> Cohort:
-    found, others = files.walk(root, output)
+def _from_folder(root: Path, output: Path | None, tags: Tags) -> tuple[Cohort, list[str]]:
+    """A case for each image file, and the files that are named like masks but match none of those."""
+    found, others = files.walk(root, output, tags.knows)
     images, masks = separate_masks(root, found)
     if found and not images:
         raise RadloomError(f"Every image in {root} is named like a mask. List the images in a sample sheet.")
     if not images:
         held = f" It holds {some(others, 3)}." if others else ""
-        raise RadloomError(f"{root} holds no PNG, JPEG, TIFF, BMP, PGM, DICOM, NIfTI or .npy image.{held}")
+        raise RadloomError(f"{root} holds no {FORMATS} image.{held}")
     cohort = Cohort(root, [Case(path, [Scan.of(path, masks.get(files.stem(path), []))]) for path in images])
-    owners = set(map(files.stem, images))
-    if wants_masks and (strays := [path for owner in masks if owner not in owners for path in masks[owner]]):
-        message = f"These are named like masks, but match no image: {some(strays, 3)}."
-        if cohort.masked:
-            cohort.note("files", message)
-        else:
-            cohort.problems.append(
-                f"{message} Pair them in a sheet with a `mask` column, or ignore them with --set masks=none."
-            )
-    if wants_masks and not cohort.masked and root.name == "images" and (root.parent / "masks").is_dir():
-        cohort.note(
-            "files", f"The masks in {root.parent / 'masks'} are not used. To use them, give its parent."
-        )
     if others:
         cohort.note(
             "files", f"Passed over {count(len(others), 'file')} of no known image type: {some(others, 3)}."
@@ -77,10 +75,66 @@ def _from_folder(root: Path, output: Path | None, wants_masks: bool) -> Cohort:
         ascii(path) for path in found if not path.isascii() and re.search("[\udc80-\udcff]", path)
     ]:
         raise RadloomError(f"These file names are not valid UTF-8; rename them: {some(unnamed)}.")
-    return cohort
+    owners = set(map(files.stem, images))
+    return cohort, [path for owner in masks if owner not in owners for path in masks[owner]]
 
 
-def _from_sheet(path: Path, settings: CohortSettings, labelled: bool) -> Cohort:
+def _sort_dicom(
+    cohort: Cohort, strays: list[str], sheet: Cohort | None, settings: CohortSettings, tags: Tags
+) -> dict[str, str]:
+    """Make volumes of the DICOM series, where the cohort is one of volumes. Returns each file's patient.
+
+    `strays` loses the masks that are thereby paired.
+    """
+    if not (headers := summaries(cohort, (case.image for case in cohort.cases), tags)):
+        return {}
+    named = [mask for row in sheet.cases for mask in row.masks] if sheet else []
+    others = summaries(cohort, [*strays, *named], tags)
+    headers |= {name: summary for name, summary in others.items() if summary.about.kind == "outline"}
+    strays[:] = [name for name in strays if name not in headers]
+    ids = {name: summary.about.identity.patient for name, summary in headers.items()}
+    found = exports.series_of(headers)
+    stacked = {name for series in found if len(series.files) > 1 for name in series.files}
+    slices = [case for case in cohort.cases if case.image in stacked]
+    one_by_one = any(case.masks for case in slices) or (sheet and lists_slices(sheet, slices, settings, ids))
+    class_of = folders.class_and_part((name for series in found for name in series.files), labelled=not sheet)
+    if one_by_one or not exports.are_volumes(found, settings.series, class_of):
+        exports.take_pictures(cohort, found, headers, settings)
+    else:
+        exports.take_volumes(cohort, found, headers, settings)
+        series = {case.image: case for case in cohort.cases if case.first_file in headers and not case.masks}
+        homes = {name: posixpath.dirname(case.first_file) for name, case in series.items()}
+        for name, masks in masks_of_series(homes, strays).items():
+            series[name].scans[0].set_masks(masks)
+        paired = {mask for case in series.values() for mask in case.masks}
+        strays[:] = [name for name in strays if name not in paired]
+    if not cohort.cases:
+        kinds = kinds_counted(summary.about.kind for summary in headers.values())
+        raise RadloomError(
+            f"{cohort.root} holds no scan, only {kinds}. Give a folder that has the images too."
+        )
+    return ids
+
+
+def _report_strays(cohort: Cohort, strays: list[str]) -> None:
+    root = cohort.root
+    if strays:
+        message = f"These are named like masks, but match no image: {some(strays, 3)}."
+        if cohort.masked:
+            cohort.note("files", message)
+        else:
+            cohort.problems.append(
+                f"{message} Pair them in a sheet with a `mask` column, or ignore them with --set masks=none."
+            )
+    if not cohort.masked and root.name == "images" and (root.parent / "masks").is_dir():
+        cohort.note(
+            "files", f"The masks in {root.parent / 'masks'} are not used. To use them, give its parent."
+        )
+
+
+def _from_sheet(
+    path: Path, settings: CohortSettings, labelled: bool, output: Path | None, tags: Tags
+) -> Cohort:
     if settings.labels:
         raise RadloomError(
             f"`labels` is for a folder of images, but {path} is already a sheet. Give only one."
@@ -89,6 +143,7 @@ def _from_sheet(path: Path, settings: CohortSettings, labelled: bool) -> Cohort:
     merge_rows(cohort, path)
     if settings.masks == "auto" and not cohort.masked:
         _add_masks_beside(cohort)
+    open_folders(cohort, settings, tags, output)
     folders.find_patient_folders(cohort.cases)
     return cohort
 

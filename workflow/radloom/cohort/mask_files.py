@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeAlias
@@ -14,7 +14,7 @@ import numpy as np
 
 from radloom.cohort.files import CLUTTER, IMAGE, stem
 from radloom.errors import BadImage
-from radloom.images.readers import decode
+from radloom.images.readers import read_image
 
 MASK = re.compile(r"(.+)[-_. ](mask|seg|segmentation)(_\d+)?$", re.I)
 LIKE_A_MASK = re.compile(r"(^|/)(masks?|segs?|segmentations?)(/|$)", re.I)
@@ -56,6 +56,28 @@ def masks_beside(root: Path, images: Set[str]) -> Masks:
     others = [path for path in paths if path not in images and IMAGE.search(path)]
     others = [path for path in others if not CLUTTER.search(posixpath.basename(path))]
     return separate_masks(root, [*sorted(images), *others], images)[1] if others else {}
+
+
+def masks_of_series(folders: Mapping[str, str], strays: Iterable[str]) -> Masks:
+    """By each series' name: the masks that are named after it, or lie in a folder that holds it and no other.
+
+    `folders` has each series' name, and the folder that its files are in.
+    """
+    strays = list(strays)
+    named = _by_name([*folders, *strays])[1]
+    masks = {
+        name: found for name in folders if (found := [path for path in named.get(name, ()) if path != name])
+    }
+    below = defaultdict(list)
+    for name, folder in folders.items():
+        for above in (Path(folder), *Path(folder).parents):
+            below[above].append(name)
+    taken = {path for found in masks.values() for path in found}
+    for path in (path for path in strays if path not in taken):
+        owners = next((below[above] for above in Path(path).parents if above in below), [])
+        if len(owners) == 1:
+            masks.setdefault(owners[0], []).append(path)
+    return masks
 
 
 def _mentions_a_mask(name: str) -> bool:
@@ -145,7 +167,7 @@ def _holds_a_mask(root: Path, path: str, hinted: bool) -> bool | None:
     None if the file cannot tell, being blank or unreadable.
     """
     try:
-        values = decode((root / path).read_bytes()).values
+        values = read_image(str(root / path)).values
     except (BadImage, OSError):
         return None
     if values.ndim == 4:

@@ -17,8 +17,8 @@ UNKNOWN = re.compile(r"#?n/?a|nan|none|null|unknown|missing|[?-]+", re.I)
 
 
 def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled: bool) -> None:
-    """`tags` maps DICOM files to their `header_tag`."""
-    cases, headers = cohort.cases, [Header.of(tags.get(case.image, "")) for case in cohort.cases]
+    """`tags` maps DICOM files to their `header_tag`. A series goes by that of its first."""
+    cases, headers = cohort.cases, [Header.of(tags.get(case.first_file, "")) for case in cohort.cases]
     if rule == "none":
         headers = [Header(study=header.study) for header in headers]
     for case, header in zip(cases, headers, strict=True):
@@ -66,7 +66,9 @@ def _given(cohort: Cohort, rule: str, labelled: bool) -> list[str]:
         names = [""] * len(cases)
     else:
         pattern = re.compile(rule)
-        matches = (pattern.search(case.image or case.image_id) for case in cases)
+        matches = (
+            pattern.search(case.image or case.image_id) or pattern.search(case.first_file) for case in cases
+        )
         names = [(found[min(pattern.groups, 1)] or "") if found else "" for found in matches]
         if missed := [
             case.image or case.image_id for case, name in zip(cases, names, strict=True) if not name

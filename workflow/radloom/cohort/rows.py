@@ -82,7 +82,7 @@ def _merge(rows: list[Case]) -> dict[str, list[str]]:
     case.label, case.ties.patient, case.ties.group, case.split, case.site = (
         found[0] if found else "" for found in values.values()
     )
-    case.scans = [Scan.of(case.image, sorted({mask for row in rows for mask in row.masks}))]
+    case.scans = [case.scans[0].with_masks(sorted({mask for row in rows for mask in row.masks}))]
     case.covariates = {
         name: ";".join(_distinct(row.covariates[name] for row in rows)) for name in case.covariates
     }

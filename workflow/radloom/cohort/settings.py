@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from radloom.base import Section
+from radloom.base import Json, Section
 
 Labels = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 
@@ -45,10 +45,36 @@ class CohortSettings(Section):
         description="Which pictures count as copies. `identical` suits images warped onto one template",
     )
     masks: Literal["auto", "none"] = Field("auto", description="`none` ignores all masks")
-    mask_label: int | None = Field(None, description="The value to take from a label map")
+    mask_label: int | str | None = Field(
+        None,
+        union_mode="left_to_right",
+        description="The value to take from a label map, or the name or number of a structure",
+    )
+    series: str = Field(
+        "auto",
+        description="Which DICOM series to take: a regular expression for a title such as `CT 3 Venous`. "
+        "`auto` takes all, or the outlined ones. With `none`, each slice in a folder is an image of its own",
+    )
+    volume: int | str | None = Field(
+        None,
+        union_mode="left_to_right",
+        description="Of a series or file with several echoes, phases or times: the number or name of one",
+    )
+    on_missing_slice: Literal["stop", "interpolate"] = Field(
+        "stop", description="`stop` makes a series with a gap a bad image; `interpolate` fills the gap"
+    )
+    on_other_series: Literal["stop", "use"] = Field(
+        "stop", description="`use` accepts an RTSTRUCT or SEG that was drawn on another series than its image"
+    )
     columns: Columns = Field(default_factory=Columns)
 
-    @field_validator("patient")
+    def for_reading(self) -> Json:
+        """The settings that decide which voxels a scan's files give."""
+        return self.model_dump(
+            mode="json", include={"mask_label", "volume", "on_missing_slice", "on_other_series"}
+        )
+
+    @field_validator("patient", "series")
     @classmethod
     def _compiles(cls, pattern: str) -> str:
         try:

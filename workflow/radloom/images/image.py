@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,10 @@ MOST_VOXELS = 2_000_000_000
 UPRIGHT = np.array([[0.0, 0, -1, 0], [0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
 GREY_LEVELS = "grey level"  # the unit of the scale from 0 to 255
 HOUNSFIELD = "HU"
+SUV = "SUV"  # the standardised uptake value, by body weight
 ARBITRARY = "arbitrary units"  # the file's own values, where it names no unit
+
+VOXEL_FORMATS = ("NIfTI", "NRRD", "MetaImage")  # their arrays run x, y, z, and have an affine
 
 # How much of the affine the file gave: none of it; the pixels' proportions; their size; or all of it.
 # With the first two, lengths are in pixels.
@@ -31,6 +34,29 @@ class Frames:
     order: Array  # for each slice, the number of its frame in the file
     origins: Array  # (slices, 3): the first pixel of each, in RAS millimetres
     depth: float  # the millimetres that one frame stands for
+
+
+class Identity(NamedTuple):
+    """Which DICOM series an image is, or an outline was drawn on. These ids never reach the results."""
+
+    series: tuple[str, ...] = ()
+    spaces: tuple[str, ...] = ()  # frames of reference
+    patient: str = ""
+    is_emission: bool = False  # PET or SPECT, whose scanner records a CT or MR in the same space
+
+    def shares_series(self, other: "Identity") -> bool:
+        return not set(self.series).isdisjoint(other.series)
+
+    def shares_space(self, other: "Identity") -> bool:
+        return self.patient == other.patient and not set(self.spaces).isdisjoint(other.spaces)
+
+
+@dataclass
+class Acquired:
+    """The uneven slices that a volume was resampled from. Masks are placed on those first."""
+
+    grid: "Image"  # its values are a placeholder
+    follow: Callable[[Array], Array]  # from a region on that grid to one on the volume's
 
 
 @dataclass
@@ -47,7 +73,10 @@ class Encoding:
     colour: bool = True  # whether channels, if there are any, are red, green and blue
     turn: Turn | None = None  # what stood the stored array upright. None if the file states no orientation
     frames: Frames | None = None
+    acquired: Acquired | None = None
+    identity: Identity = field(default_factory=Identity)
     scout: bool = False  # a DICOM localizer or screen capture
+    no_suv: str = ""  # why a PET is not in SUV
 
 
 @dataclass
@@ -101,6 +130,10 @@ class Image:
     def set_aspect(self, down: float, across: float) -> None:
         """For a file that gives only the proportions of its pixels."""
         self.affine, self.geometry = UPRIGHT * [1, down / across, 1, 1], "aspect"
+
+    def round_voxel_size(self) -> None:
+        """To a nanometre. Some formats hold it in single precision, and all should give one grid."""
+        self.affine[:3, :3] *= self.voxel_size.round(6) / self.voxel_size
 
     def rearrange(self, move: Callable[[Array], Array]) -> None:
         """For readers: move the pixels, and all that the encoding holds about each. The affine stays."""
@@ -173,3 +206,16 @@ def from_samples(samples: Array, format: str, bits: int | None = None, colour: b
 
 def stored_range(bits: int, signed: bool) -> tuple[float, float]:
     return (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1)
+
+
+def bounding_box(stack: Array) -> tuple[slice, slice, slice] | None:
+    """Of what is not zero in (slices, rows, columns). It makes no copy of a large stack."""
+    slices = np.flatnonzero([plane.any() for plane in stack])
+    if not len(slices):
+        return None
+    shadow = np.asarray(stack[slices[0] : slices[-1] + 1].any(axis=0))
+    first, second, third = (
+        slice(int(held[0]), int(held[-1]) + 1)
+        for held in (slices, np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0)))
+    )
+    return first, second, third

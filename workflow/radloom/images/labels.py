@@ -5,7 +5,7 @@ import scipy
 
 from radloom.base import Array
 from radloom.errors import BadImage
-from radloom.images.image import Image
+from radloom.images.image import Image, bounding_box
 
 NEAR_INTEGER = 0.05  # labels that were scaled to fit 8 bits come back this far off
 NOTHING = 1e-3  # values that are all below this are rounding error
@@ -13,6 +13,7 @@ LEAST_HEIGHT = 16  # whole numbers that span less than this are labels, except i
 MANY_LEVELS = 32
 MOST_LABELS = 1000  # of a label map that was scaled to fractions
 SAMPLE = 100_000  # pixels
+LARGE = 1 << 20  # voxels
 MANY_FRACTIONS = 8  # a probability that was rounded to tenths has more
 FAINT = 0.1  # of a soft mask's height
 RIPPLE = 0.03  # likewise: how far lossy compression moves a flat region
@@ -23,7 +24,23 @@ BLOCK = 64  # pixels that JPEG compresses together
 
 def select(mask: Image, label: int | None) -> Array:
     """On the mask's own grid: the pixels of that label, or of any."""
-    values = _rounded(_numbers(mask))
+    values = _numbers(mask)
+    if values.size < LARGE or len(values) == 1 or label == 0:
+        return _select(values, mask, label)
+    # Of a large volume, only the labels are looked at, with enough of the outside to judge them.
+    inside = np.zeros(values.shape, bool)
+    if box := bounding_box(values):
+        margins = [(side.stop - side.start) // 2 + 4 for side in box]
+        near = tuple(
+            slice(max(side.start - margin, 0), side.stop + margin)
+            for side, margin in zip(box, margins, strict=True)
+        )
+        inside[near] = _select(values[near], mask, label)
+    return inside
+
+
+def _select(values: Array, mask: Image, label: int | None) -> Array:
+    values = _rounded(values)
     top = values.max()
     if np.count_nonzero(values == top) == np.count_nonzero(values):  # one label, as in most masks
         return np.asarray(values != 0 if label is None else values == label)
@@ -187,7 +204,8 @@ def _ranked(values: Array) -> tuple[Array, Array]:
 
 def _around(pixels: Array) -> tuple[slice, ...]:
     """Their box, with a margin of one."""
-    (box,) = scipy.ndimage.find_objects(pixels.view(np.uint8))
+    box = bounding_box(pixels)
+    assert box
     return tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
 
 

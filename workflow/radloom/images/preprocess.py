@@ -13,6 +13,7 @@ from radloom.images.facts import Facts, kind_of_image
 from radloom.images.image import ARBITRARY, GREY_LEVELS, MOST_PIXELS, MOST_VOXELS, Image
 from radloom.images.padding import with_missing
 from radloom.images.settings import PreprocessSettings
+from radloom.images.structures import Label, Mask
 
 THUMBNAIL = 32
 
@@ -41,9 +42,9 @@ class Preprocessed:
 
 def preprocess(
     source: Image,
-    masks: Sequence[Image],
+    masks: Sequence[Mask],
     settings: PreprocessSettings,
-    mask_label: int | None = None,
+    mask_label: Label = None,
     watch: Watch | None = None,
 ) -> Preprocessed:
     """Run each step in order. `watch` sees the step's name, and the grey levels and mask after it."""

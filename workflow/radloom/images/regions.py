@@ -2,48 +2,82 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
-import scipy
 
 from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask
 from radloom.images import labels
-from radloom.images.image import Image
+from radloom.images.image import VOXEL_FORMATS, Image, bounding_box
+from radloom.images.structures import Label, Mask, Structures, choose
 from radloom.images.turns import Turn
 
 SAME_GRID = 0.1  # voxels
 TIE = 1e-3  # voxels: a point half-way between two is not left to the header's rounding
 FAR_APART = 0.25  # of the image's side
-MOST_POINTS = 100_000
+MOST_POINTS = 20_000
+DRAWN_IN_SPACE = ("RTSTRUCT", "SEG")  # their positions are never made up, and they leave out empty slices
 AS_ITK_SAVES_A_PICTURE = Turn((2, 1, 0))
 REMEDY = "save the mask as NIfTI with the image's affine, or both in one format"
 
 
-def region(image: Image, masks: Sequence[Image], label: int | None) -> Array:
+def region(image: Image, masks: Sequence[Mask], label: Label) -> Array:
     """The union of the masks, as (slices, rows, columns)."""
-    union = np.zeros(image.shape, bool)
-    for mask in masks:
-        inside = labels.select(mask, label)
-        if not inside.any():
-            continue
-        inside = (_through_space if _share_a_space(image, mask) else _by_index)(image, mask, inside)
-        if inside.all() and not labels.is_constant(mask):
-            raise BadImage(
-                "its mask has several values but none of them is 0, so it covers the whole image; "
-                "save it with 0 outside, or set mask_label"
-            )
-        union |= inside
-    if not union.any():
-        raise EmptyMask("its mask is empty" if label is None else f"its mask has no pixel of value {label}")
-    return union
+    if acquired := image.encoding.acquired:
+        return acquired.follow(region(acquired.grid, masks, label))
+    maps = [mask for mask in masks if isinstance(mask, Image)]
+    named = [mask for mask in masks if isinstance(mask, Structures)]
+    if maps and isinstance(label, str):
+        raise BadImage(
+            f"mask_label is {label!r}, but its mask is a label map, which has no names; "
+            "set mask_label to a value"
+        )
+    parts = [_place_map(image, mask, label) for mask in maps if not isinstance(label, str)]
+    if named:
+        chosen = choose([item for mask in named for item in mask.items], label)
+        parts += [_place_structure(image, structure.draw(image)) for structure in chosen]
+    if not (found := [part for part in parts if part is not None and bounding_box(part)]):
+        raise EmptyMask(
+            "its mask is empty" if label is None or named else f"its mask has no pixel of value {label}"
+        )
+    return reduce(np.logical_or, found)
+
+
+def _place_map(image: Image, mask: Image, label: int | None) -> Array | None:
+    inside = labels.select(mask, label)
+    if not (box := bounding_box(inside)):
+        return None
+    inside = (
+        _through_space(image, mask, inside, box)
+        if _share_a_space(image, mask)
+        else _by_index(image, mask, inside)
+    )
+    if inside[0, 0, 0] and inside.all() and not labels.is_constant(mask):
+        raise BadImage(
+            "its mask has several values but none of them is 0, so it covers the whole image; "
+            "save it with 0 outside, or set mask_label"
+        )
+    return inside
+
+
+def _place_structure(image: Image, mask: Image) -> Array | None:
+    if mask.encoding.format not in DRAWN_IN_SPACE:
+        return _place_map(image, mask, None)
+    if not (box := bounding_box(mask.values)):
+        return None
+    if image.geometry == mask.geometry == "position":
+        return _through_space(image, mask, mask.values, box)
+    return _by_index(image, mask, mask.values)
 
 
 def _share_a_space(image: Image, mask: Image) -> bool:
     """A program that saves an array as NIfTI makes up an affine, and that must not be believed."""
     if not image.geometry == mask.geometry == "position":
         return False
-    if sorted(image.shape) != sorted(mask.shape):
+    if sorted(image.shape) != sorted(mask.shape) or (
+        image.shape == mask.shape and (image.affine == mask.affine).all()
+    ):
         return True
     # With as many voxels as the image, a mask should fill the same box of space.
     sides = np.array(image.shape)
@@ -71,17 +105,24 @@ def _starts_at_zero(image: Image) -> bool:
     """Whether its first stored voxel lies at the origin."""
     if frames := image.encoding.frames:
         return np.allclose(frames.origins[np.argmin(frames.order)], 0, atol=1e-3)
-    if image.encoding.format != "NIfTI" or not (turn := image.encoding.turn):
+    if image.encoding.format not in VOXEL_FORMATS or not (turn := image.encoding.turn):
         return False
     first = [size - 1 if axis in turn.mirrored else 0 for axis, size in enumerate(image.shape)]
     return np.allclose(_transform(image.affine, np.array([first])), 0, atol=1e-3)
 
 
-def _through_space(image: Image, mask: Image, inside: Array) -> Array:
-    """Each of the image's voxels takes the label of the mask's nearest one."""
-    to_image = np.linalg.inv(image.affine)
-    mask_to_image = to_image @ mask.affine
-    starts = _transform(to_image, image.origins)
+def _through_space(image: Image, mask: Image, inside: Array, box: tuple[slice, ...]) -> Array:
+    """Each of the image's voxels takes the label of the mask's nearest one. `box` holds the region."""
+    if (
+        mask.shape == image.shape
+        and not mask.encoding.frames
+        and not image.encoding.frames
+        and (image.affine == mask.affine).all()
+    ):
+        return inside
+    to_image, to_mask = np.linalg.inv(image.affine), np.linalg.inv(mask.affine)
+    mask_to_image, origins = to_image @ mask.affine, image.origins
+    starts = _transform(to_image, origins)
     if (
         mask.shape == image.shape
         and np.abs(_transform(to_image, mask.origins) - starts).max() < SAME_GRID
@@ -90,49 +131,64 @@ def _through_space(image: Image, mask: Image, inside: Array) -> Array:
         return inside
 
     # Voxels are looked up only in a box around the region.
-    (box,) = scipy.ndimage.find_objects(inside.view(np.uint8))
-    frames = _transform(np.linalg.inv(mask.affine), mask.origins)  # not evenly spaced in every file
-    first = [frames[box[0].start, 0] - 1, box[1].start - 1, box[2].start - 1]
-    last = [frames[box[0].stop - 1, 0] + 1, box[1].stop, box[2].stop]
+    frames = _transform(to_mask, mask.origins)  # not evenly spaced in every file
+    # A lone slice takes a mask that lies anywhere within its own thickness.
+    reach = (max(mask.depth, image.depth) if len(image.values) == 1 else mask.depth) / mask.voxel_size[0] / 2
+    held = frames[box[0]]
+    first = held.min(axis=0) + np.array([-max(reach, 1), box[1].start - 1, box[2].start - 1])
+    last = held.max(axis=0) + np.array([max(reach, 1), box[1].stop, box[2].stop])
     corners = _transform(mask_to_image, _corners(first, last))
     low, high = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
-    rows, columns = (np.arange(max(low[axis], 0), min(high[axis] + 1, image.shape[axis])) for axis in (1, 2))
-    plane = np.stack(np.meshgrid(rows, columns, indexing="ij"), axis=-1).reshape(-1, 2).astype(int)
-
-    # A lone slice takes a mask that lies anywhere within its own thickness.
-    depth = max(mask.depth, image.depth) if len(image.values) == 1 else mask.depth
-    placed = np.zeros(image.shape, bool)
-    for at in np.flatnonzero((low[0] <= starts[:, 0]) & (starts[:, 0] <= high[0])):
-        points = image.origins[at] + plane @ image.affine[:3, 1:3].T
-        placed[at, plane[:, 0], plane[:, 1]] = _look_up(mask, inside, points, depth)
-    _check_overlap(image, mask, inside, found=bool(placed.any()))
+    rows, columns = (
+        np.arange(max(int(low[axis]), 0), min(int(high[axis]) + 1, image.shape[axis])) for axis in (1, 2)
+    )
+    placed, found = np.zeros(image.shape, bool), False
+    if len(rows) and len(columns):
+        window = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        down, across = (to_mask @ image.affine)[:3, 1:3].T
+        offsets = [
+            _offsets(rows, row_step, columns, column_step)
+            for row_step, column_step in zip(down, across, strict=True)
+        ]
+        for at in np.flatnonzero((low[0] <= starts[:, 0]) & (starts[:, 0] <= high[0])):
+            corner = _transform(to_mask, origins[at])
+            plane = _look_up(
+                inside, frames, [start + offset for start, offset in zip(corner, offsets, strict=True)], reach
+            )
+            placed[at][window], found = plane, found or bool(plane.any())
+    if not found or (low < -1).any() or (high > image.shape).any():
+        _check_overlap(image, mask, inside, box, found)
     return placed
 
 
-def _look_up(mask: Image, inside: Array, points: Array, depth: float) -> Array:
-    """Whether each point of space is inside. `depth` is the thickness of the mask's slices, in mm."""
-    to_mask = np.linalg.inv(mask.affine)
-    frames, found = _transform(to_mask, mask.origins), _transform(to_mask, points)
-    frame = np.searchsorted((frames[1:, 0] + frames[:-1, 0]) / 2, found[:, 0] + TIE)
-    found -= frames[frame]
-    reach = depth / mask.voxel_size[0] / 2
-    pixel = np.floor(found[:, 1:] + 0.5 + TIE).astype(int)
-    held = (-reach <= found[:, 0] + TIE) & (found[:, 0] + TIE < reach)
-    held &= ((pixel >= 0) & (pixel < mask.shape[1:])).all(axis=1)
-    held[held] = inside[frame[held], pixel[held, 0], pixel[held, 1]]
-    return np.asarray(held)
+def _offsets(rows: Array, row_step: float, columns: Array, column_step: float) -> Array:
+    """Along one axis of the mask, for each pixel. It is one line if it follows only rows, or columns."""
+    down, across = rows[:, None] * row_step, columns[None, :] * column_step
+    down, across = (
+        part[:1, :1] if abs(part.flat[-1] - part.flat[0]) < TIE / 10 else part for part in (down, across)
+    )
+    return np.asarray(down + across)
 
 
-def _check_overlap(image: Image, mask: Image, inside: Array, found: bool) -> None:
-    voxels = np.flatnonzero(inside)
-    frame, *pixel = np.unravel_index(voxels[:: 1 + len(voxels) // MOST_POINTS], inside.shape)
+def _look_up(inside: Array, frames: Array, indices: Sequence[Array], reach: float) -> Array:
+    """Whether each point is inside. A frame holds those within `reach`. All are in the mask's indices."""
+    frame = np.searchsorted((frames[1:, 0] + frames[:-1, 0]) / 2, indices[0] + TIE)
+    height, down, across = (index - frames[frame, axis] + TIE for axis, index in enumerate(indices))
+    row, column = (np.floor(index + 0.5).astype(int) for index in (down, across))
+    near_row, near_column = row.clip(0, inside.shape[1] - 1), column.clip(0, inside.shape[2] - 1)
+    held = ((-reach <= height) & (height < reach) & (row == near_row)) & (column == near_column)
+    return np.asarray(held & inside[frame, near_row, near_column])
+
+
+def _check_overlap(image: Image, mask: Image, inside: Array, box: tuple[slice, ...], found: bool) -> None:
+    voxels = np.flatnonzero(inside[box])
+    sample = np.unravel_index(voxels[:: 1 + len(voxels) // MOST_POINTS], inside[box].shape)
+    frame, *pixel = (index + side.start for index, side in zip(sample, box, strict=True))
     points = mask.origins[frame] + np.column_stack(pixel) @ mask.affine[:3, 1:3].T
     indices = _transform(np.linalg.inv(image.affine), points)
     within = (indices >= -0.5 - TIE) & (indices <= np.subtract(image.shape, 0.5 - TIE))
     if len(image.values) == 1:  # a slice of the volume that was outlined holds only its own part of that
-        centre = _transform(image.affine, (np.array([image.shape]) - 1) / 2)
-        crosses_mask = _look_up(mask, np.broadcast_to(True, mask.shape), centre, mask.depth)[0]
-        if not found and crosses_mask and len(mask.values) > 1:
+        if not found and (mask.encoding.format in DRAWN_IN_SPACE or _crosses(image, mask)):
             raise EmptyMask("its mask is empty in this slice")
         within[:, 0] |= found
     share = within.all(axis=1).mean()
@@ -146,12 +202,23 @@ def _check_overlap(image: Image, mask: Image, inside: Array, found: bool) -> Non
         raise BadImage("its mask falls between the image's voxels; draw it on the image's own grid")
 
 
+def _crosses(image: Image, mask: Image) -> bool:
+    """Whether a lone slice's centre lies within the volume of its mask."""
+    to_mask = np.linalg.inv(mask.affine)
+    centre = _transform(to_mask @ image.affine, (np.array([image.shape]) - 1) / 2)
+    everywhere, reach = np.broadcast_to(True, mask.shape), mask.depth / mask.voxel_size[0] / 2
+    return (
+        len(mask.values) > 1
+        and _look_up(everywhere, _transform(to_mask, mask.origins), list(centre.T), reach)[0]
+    )
+
+
 def _by_index(image: Image, mask: Image, inside: Array) -> Array:
     """Without a shared space, only the sizes can tell which way round a mask goes."""
     if mask.encoding.frames:
         inside = inside[np.argsort(mask.encoding.frames.order)]
     fitting = [reading for reading in _readings(image, mask, inside) if reading.shape == image.shape]
-    has_nifti = "NIfTI" in (image.encoding.format, mask.encoding.format)
+    has_nifti = image.encoding.format in VOXEL_FORMATS or mask.encoding.format in VOXEL_FORMATS
     if not fitting:
         remedy = f", and they share no position; {REMEDY}" if has_nifti else ""
         raise BadImage(f"its mask is {_size(mask)} but the image is {_size(image)}{remedy}")
@@ -170,11 +237,11 @@ def _readings(image: Image, mask: Image, inside: Array) -> list[Array]:
     """The mask, in each way that it may have been meant for the upright image."""
     own, other = mask.encoding.turn, image.encoding.turn
     # nibabel gives a NIfTI's axes in their stored order, and SimpleITK in the reverse.
-    if other and image.encoding.format == "NIfTI":
-        if own and mask.encoding.format == "NIfTI":
+    if other and image.encoding.format in VOXEL_FORMATS:
+        if own and mask.encoding.format in VOXEL_FORMATS:
             return [other.apply(own.undo(inside))]
         return [inside, *map(other.apply, _either_way(inside, other.undo(image.values).shape[:3]))]
-    if own and mask.encoding.format == "NIfTI":
+    if own and mask.encoding.format in VOXEL_FORMATS:
         turn = other or Turn()
         as_picture = [inside, turn.apply(inside)]
         drawn_on_it = own == AS_ITK_SAVES_A_PICTURE and image.encoding.format != "NumPy"
@@ -198,7 +265,7 @@ def _transform(affine: Array, points: Array) -> Array:
     return np.asarray(points @ affine[:3, :3].T + affine[:3, 3])
 
 
-def _corners(first: Sequence[float], last: Sequence[float]) -> Array:
+def _corners(first: Sequence[float] | Array, last: Sequence[float] | Array) -> Array:
     return np.array(list(itertools.product(*zip(first, last, strict=True))), float)
 
 

@@ -28,7 +28,18 @@ from radloom.wording import some
 
 FORMAT_VERSION = 2
 # All that a model may say of the settings. Anything else, such as a path to read, is not its to say.
-SETTINGS = {"preprocess", "mask_label", "features", "copies", "evaluation", "classes", "patient", "columns"}
+SETTINGS = {
+    "preprocess",
+    "mask_label",
+    "series",
+    "volume",
+    "features",
+    "copies",
+    "evaluation",
+    "classes",
+    "patient",
+    "columns",
+}
 TRUSTED = [
     "numpy.dtype",
     "radloom.learning.forest.Forest",

@@ -33,7 +33,10 @@ def bucket(cases: AddressedCases, sizes: Mapping[str, int], stored: set[str], ro
         for case, addresses in cases
         for scan, address in zip(case.scans, addresses, strict=True)
     }
-    size_of = {key: sum(sizes[name] for name in task.scan.files) for key, task in tasks.items()}
+    size_of = {
+        key: sum(sizes[name] for name in task.scan.files_of(task.scan.files[0]))
+        for key, task in tasks.items()
+    }
     bits = int(max(len(tasks) / SHARD_IMAGES, sum(size_of.values()) / SHARD_BYTES)).bit_length()
     buckets = defaultdict(list)
     for key in sorted(tasks):

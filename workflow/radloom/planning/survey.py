@@ -48,7 +48,7 @@ def survey(settings: Settings, results: Results, scratch: Path, conda: Path | No
     command = os.environ.get(COMMAND) or shlex.join(["snakemake", *sys.argv[1:]])
     engine = {name: metadata.version(name) for name in ("radloom", "snakemake")}
     plan = Plan(settings.with_absolute_paths().model_dump_json(), command, engine)
-    found = Survey(plan, HashCache(results.state / "hashes.json", is_current))
+    found = Survey(plan, HashCache(results.state / "hashes.json", header_tag, is_current))
     if settings.mode != "evaluate":
         _survey_images(found, settings, results, scratch, conda)
     elif Path(settings.input).is_file():
@@ -71,25 +71,21 @@ def _survey_images(
     if settings.is_demo:
         folder = scratch / f"demo-{file_sha256(demo.__file__)[:8]}"
         source = folder if (folder / "samples.csv").exists() else demo.write_demo(folder)
-    cohort = discover(
-        source, settings, labelled, results.root, lambda files: found.hashes.tags(files, header_tag)
-    )
-    files = {
-        name: found.hashes.seen[cohort.path_of(name)] for scan in cohort.scans() for name in scan.all_files
-    }
+    cohort = discover(source, settings, labelled, results.root, found.hashes)
+    paths_of = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
+    facts = found.hashes.look_up(paths_of.values())
+    files = {name: facts[path] for name, path in paths_of.items()}
     if not settings.is_demo:
-        results.check_apart(
-            os.path.realpath(folder) + "/x" for folder in set(map(os.path.dirname, found.hashes.seen))
-        )
+        results.check_apart(os.path.realpath(folder) + "/x" for folder in set(map(os.path.dirname, facts)))
     extractor = Extractor(settings.features, cohort.masked)
     if labelled:
         configurations(settings.evaluation, list(extractor.columns))  # a wrong pattern fails now
 
     sketched = settings.copies == "similar" and not patients_are_certain(cohort.cases)
     recipe = Recipe(settings, extractor, cohort.masked, conda, sketched)
+    hash_of = {name: file.sha256 for name, file in files.items()}
     cases: AddressedCases = [
-        (case, [recipe.address([files[name].sha256 for name in scan.all_files]) for scan in case.scans])
-        for case in cohort.cases
+        (case, [recipe.address_of(scan, hash_of) for scan in case.scans]) for case in cohort.cases
     ]
     found.cohort = typed_json.dump(cases, AddressedCases)
     plan.source, plan.masked, plan.classes = cohort.absolute_root, cohort.masked, cohort.classes

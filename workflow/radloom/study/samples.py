@@ -15,7 +15,7 @@ from radloom.spreadsheet import Row, from_csv
 RESERVED = re.compile(
     "image_id|image|label|group|status|reason|mask|patient|split|site|picture|same_study|sheet_group|format"
     "|width|height|slices|bits|spacing_mm|colour|scout|blank|flipped|intensity_unit"
-    "|sha256|(array|features|mask_array)(_sha256)?"
+    "|image_files|sha256|(array|features|mask_array)(_sha256)?"
 )
 FACTS = [item.name for item in fields(Facts)]
 
@@ -78,6 +78,8 @@ class Sample:
             row |= {"array_sha256": self.array.sha256, "features_sha256": self.features.sha256}
         if self.mask_array:
             row |= {"mask_array": self.mask_array.path, "mask_array_sha256": self.mask_array.sha256}
+        if case.image in case.scans[0].members:
+            row["image_files"] = len(case.scans[0].members[case.image])
         row |= others
         for name, text in case.covariates.items():
             row[f"sheet_{name}" if RESERVED.fullmatch(name) else name] = text

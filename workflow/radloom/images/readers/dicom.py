@@ -1,82 +1,164 @@
-"""DICOM, in real units (PS3.3 C.11.1, C.7.6.16). Display windows are not applied."""
+"""DICOM images, in real units (PS3.3 C.11.1, C.7.6.16): a file or a series, with no display window."""
 
-import io
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pydicom
 from pydicom import Dataset, pixels
 
 from radloom.base import Array
 from radloom.errors import BadImage
-from radloom.images.image import ARBITRARY, HOUNSFIELD, Image, check_size, from_samples, stored_range
-from radloom.images.readers.dicom_geometry import group, set_geometry
-from radloom.images.readers.dicom_pixels import stored_values
+from radloom.images.image import ARBITRARY, HOUNSFIELD, SUV, Image, check_size, from_samples, stored_range
+from radloom.images.readers import dicom_outlines, dicom_suv
+from radloom.images.readers.dicom_geometry import set_geometry, stacking_order
+from radloom.images.readers.dicom_header import OUTLINES, Header, items, number, short, text
+from radloom.images.readers.dicom_pixels import NO_PIXELS, frames_in
+from radloom.images.readers.dicom_volumes import Frame, choose_volume
+from radloom.images.readers.files import Hashed
+from radloom.images.readers.guard import guarded
+from radloom.images.readers.options import Wanted
+from radloom.images.readers.voxels import RealValues
+from radloom.images.series import SAME_PLACE
+from radloom.images.structures import Mask
 
-PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
-NOT_SCANS = {"SEG": "segmentation", "RTDOSE": "dose map", "RTSTRUCT": "structure set", "SR": "report"}
+NOT_SCANS = OUTLINES | {"RTDOSE": "dose map", "SR": "report"}
 
 
-def read(data: bytes) -> Image:
-    dataset = pydicom.dcmread(io.BytesIO(data), force=True)
-    if kind := NOT_SCANS.get(str(dataset.get("Modality"))):
-        raise BadImage(f"it is a DICOM {kind}, with no pixels of a scan")
-    if not any(tag in dataset for tag in PIXEL_TAGS):
-        raise BadImage("it is a DICOM file with no pixels, or is truncated")
-    frames = int(dataset.get("NumberOfFrames") or 1)
-    check_size(dataset.Rows, dataset.Columns, frames)
-    stored = stored_values(dataset, frames)
-    if dataset.SamplesPerPixel > 1:
-        image = from_samples(stored, "DICOM", dataset.get("BitsStored"))
-    elif dataset.PhotometricInterpretation == "PALETTE COLOR":
-        image = from_samples(pixels.apply_color_lut(stored[..., 0], dataset), "DICOM")
-        image.encoding.stored = stored[..., 0]
+def read(data: bytes, wanted: Wanted) -> Mask:
+    header = Header.of(data)
+    if header.modality in OUTLINES and wanted.as_mask:
+        return dicom_outlines.read(data, header)
+    _check_is_scan(header)
+    frames = [Frame(header, index, lambda: data) for index in range(header.frames)]
+    return _assemble(choose_volume(frames, wanted) if _move(frames) else frames, wanted)
+
+
+def read_series(files: Sequence[tuple[Hashed, Header]], wanted: Wanted) -> Image:
+    """The files are read once more, one at a time, straight into the volume."""
+    if len(files) == 1:
+        image = read(files[0][0].read(), wanted)
+        assert isinstance(image, Image)
+        return image
+    frames = []
+    for file, header in files:
+        with guarded(f"its file {os.path.basename(file.path)}"):
+            _check_is_scan(header)
+        frames += [Frame(header, index, file.read, file.path) for index in range(header.frames)]
+    if not (placed := [frame for frame in frames if frame.plane]):
+        raise BadImage(
+            f"its {len(files)} files have no position in the patient, so they make no volume; "
+            "list each as an image of its own"
+        )
+    image = _assemble(choose_volume(placed, wanted), wanted)
+    if image.encoding.frames:  # the order of the files' names means nothing
+        image.encoding.frames.order = np.arange(len(image.values))
+    return image
+
+
+def _check_is_scan(header: Header) -> None:
+    if kind := NOT_SCANS.get(header.modality):
+        remedy = "; give it as a mask" if header.modality in OUTLINES else ""
+        raise BadImage(f"it is a DICOM {kind}, with no pixels of a scan{remedy}")
+    if "Rows" not in header.dataset:
+        raise BadImage(NO_PIXELS)
+    check_size(*header.shape, header.frames)
+
+
+def _move(frames: Sequence[Frame]) -> bool:
+    """Whether all have a place, and not the same one, as the frames of a film have."""
+    origins = [frame.plane.origin for frame in frames if frame.plane]
+    return len(origins) == len(frames) > 1 and np.ptp(origins, axis=0).max() > SAME_PLACE
+
+
+def _assemble(frames: Sequence[Frame], wanted: Wanted) -> Image:
+    order = stacking_order([frame.plane for frame in frames])
+    frames = frames if order is None else [frames[at] for at in order]
+    header, dataset = frames[0].header, frames[0].header.dataset
+    check_size(header.shape[0], header.shape[1], len(frames))
+    in_palette = text(dataset, "PhotometricInterpretation") == "PALETTE COLOR"
+    if short(dataset, "SamplesPerPixel") == 1 and not in_palette:
+        image = _monochrome(frames, wanted)
     else:
-        image = _monochrome(stored, dataset)
-    image.encoding.scout = any(kind in str(dataset.get("ImageType")) for kind in ("LOCALIZER", "SCREEN SAVE"))
-    set_geometry(image, dataset)
+        stack = RealValues(len(frames))
+        for at, stored in _stored(frames):
+            stack.put(at, stored)
+        if in_palette:
+            image = from_samples(pixels.apply_color_lut(stack.values[..., 0], dataset), "DICOM")
+            image.encoding.stored = stack.values[..., 0]
+        else:
+            image = from_samples(stack.values, "DICOM", short(dataset, "BitsStored"))
+    image.encoding.scout, image.encoding.identity = header.is_scout, header.identity
+    set_geometry(image, header, frames[0].index, [frame.plane for frame in frames if frame.plane], order)
     return image
 
 
-def _monochrome(stored: Array, dataset: Dataset) -> Image:
-    image = from_samples(stored, "DICOM", dataset.get("BitsStored"))
-    image.unit, encoding = _unit(dataset), image.encoding
-    encoding.stored, encoding.padding = image.values, _padding(image.values, dataset)
-    encoding.inverted = dataset.PhotometricInterpretation == "MONOCHROME1"
-    transforms = [group(dataset, "PixelValueTransformationSequence", frame) for frame in range(len(stored))]
-    image.values = np.stack([_real(*pair) for pair in zip(image.values, transforms, strict=True)])
-    if encoding.nominal:
-        low, high = stored_range(encoding.bits, dataset.PixelRepresentation == 1)
-        possible = _real(np.arange(low, high + 1), transforms[0])
-        encoding.nominal = (float(possible.min()), float(possible.max()))
-    return image
+def _stored(frames: Sequence[Frame]) -> Iterator[tuple[int, Array]]:
+    """Each frame's place and its stored values, file by file."""
+    by_file = defaultdict(list)
+    for at, frame in enumerate(frames):
+        by_file[frame.path].append(at)
+    for path, places in by_file.items():
+        first = frames[places[0]]
+        data = first.read()
+        with guarded(f"its file {os.path.basename(path)}" if path else ""):
+            stored = frames_in(data, first.header)
+        yield from ((at, stored[frames[at].index]) for at in places)
 
 
-def _real(stored: Array, transform: Dataset) -> Array:
-    if transform.get("ModalityLUTSequence"):
-        return pixels.apply_modality_lut(stored.astype(np.int32), transform)
-    slope, intercept = (
-        float(transform.get("RescaleSlope") or 1),
-        float(transform.get("RescaleIntercept") or 0),
-    )
-    return stored if (slope, intercept) == (1, 0) else stored * slope + intercept
-
-
-def _padding(stored: Array, dataset: Dataset) -> Array | None:
+def _monochrome(frames: Sequence[Frame], wanted: Wanted) -> Image:
+    header, dataset = frames[0].header, frames[0].header.dataset
+    unit, factors, no_suv = _unit(frames)
+    transforms = [frame.header.group("PixelValueTransformationSequence", frame.index) for frame in frames]
+    real, labels = RealValues(len(frames)), RealValues(len(frames))
     limits = [dataset.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
+    padding = np.zeros((len(frames), *header.shape), bool) if limits != [None, None] else None
+    for at, samples in _stored(frames):
+        stored = samples[..., 0]
+        real.put(at, *_rescale(stored, transforms[at], factors[at]))
+        if wanted.as_mask:
+            labels.put(at, stored)
+        if padding is not None and (outside := _padding(stored, limits)).any():
+            padding[at] = outside
+    encoding = from_samples(samples[None], "DICOM", short(dataset, "BitsStored")).encoding
+    encoding.stored, encoding.padding = labels.values if wanted.as_mask else None, padding
+    encoding.inverted, encoding.no_suv = text(dataset, "PhotometricInterpretation") == "MONOCHROME1", no_suv
+    if encoding.nominal:
+        low, high = stored_range(encoding.bits, short(dataset, "PixelRepresentation") == 1)
+        possible, slope, intercept = _rescale(np.arange(low, high + 1), transforms[0], factors[0])
+        ends = sorted(float(end) * slope + intercept for end in (possible.min(), possible.max()))
+        encoding.nominal = (ends[0], ends[1])
+    return Image(real.values, unit=unit, encoding=encoding)
+
+
+def _rescale(stored: Array, transform: Dataset, factor: float) -> tuple[Array, float, float]:
+    """Values, and the slope and intercept that make them real."""
+    if items(transform, "ModalityLUTSequence"):
+        return pixels.apply_modality_lut(stored.astype(np.int32), transform), factor, 0
+    slope, intercept = number(transform, "RescaleSlope"), number(transform, "RescaleIntercept")
+    for name, value in (("RescaleSlope", slope), ("RescaleIntercept", intercept)):
+        if value is None and text(transform, name):
+            raise BadImage(f"it is damaged (its {name} is not a number)")
+    return stored, factor * (slope or 1), factor * (intercept or 0)
+
+
+def _padding(stored: Array, limits: Sequence[bytes | int | None]) -> Array:
     values = [
         int.from_bytes(limit, "little") if isinstance(limit, bytes) else limit
         for limit in limits
         if limit is not None
     ]
-    if not values:
-        return None
     # The value is US or SS, and writers mix the two up.
     typed = np.array(values).astype(np.int16 if stored.dtype.kind == "i" else np.uint16)
     return np.asarray((stored >= typed.min()) & (stored <= typed.max()))
 
 
-def _unit(dataset: Dataset) -> str:
-    modality = dataset.get("Modality")
-    if modality == "CT":
-        return HOUNSFIELD
-    return str(dataset.get("Units") or ARBITRARY) if modality == "PT" else ""
+def _unit(frames: Sequence[Frame]) -> tuple[str, list[float], str]:
+    """The unit; what each frame's rescaled values are multiplied by; and why a PET is not in SUV."""
+    header, ones = frames[0].header, [1.0] * len(frames)
+    if header.modality != "PT":
+        return HOUNSFIELD if header.modality == "CT" else "", ones, ""
+    try:
+        return SUV, [dicom_suv.suv_factor(frame.header) for frame in frames], ""
+    except dicom_suv.NoSuv as cause:
+        return dicom_suv.units_of(header) or ARBITRARY, ones, str(cause)

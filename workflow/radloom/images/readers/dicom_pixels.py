@@ -1,18 +1,55 @@
 """A DICOM file's stored values. imagecodecs decodes them, so no result depends on pydicom's plugins."""
 
+import io
+import math
 import re
 import zlib
 from collections.abc import Callable
 
 import imagecodecs
 import numpy as np
+import pydicom
 from pydicom import Dataset, encaps, pixels, uid
 
 from radloom.base import Array
 from radloom.errors import BadImage, MissingCodec
+from radloom.images.image import stored_range
+from radloom.images.readers.dicom_header import Header, short, text
 
+PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+PIXEL_DATA = b"\xe0\x7f\x10\x00"
+NO_PIXELS = "it is a DICOM file with no pixels, or is truncated"
+NATIVE: dict[str, int] = {
+    uid.ImplicitVRLittleEndian: 8,
+    uid.ExplicitVRLittleEndian: 12,
+}  # bytes before a value
 END_OF_IMAGE, START_OF_SCAN = b"\xff\xd9", b"\xff\xda"
 SAYS_YCBCR = re.compile(rb"JFIF\x00|Adobe.{6}\x01", re.DOTALL)  # segments of a JPEG stream's header
+
+
+def frames_in(data: bytes, header: Header) -> Array:
+    """A file's stored values as (frames, rows, columns, samples). Plain grey ones are not copied."""
+    dataset, shape = header.dataset, (header.frames, *header.shape, 1)
+    bits, used = short(dataset, "BitsAllocated"), short(dataset, "BitsStored")
+    start = header.end + NATIVE.get(text(dataset.file_meta, "TransferSyntaxUID"), 0)
+    length = math.prod(shape) * bits // 8
+    if (
+        start > header.end
+        and bits in (8, 16, 32)
+        and short(dataset, "SamplesPerPixel") == 1
+        and data.startswith(PIXEL_DATA, header.end)
+        and 0 < length <= int.from_bytes(data[start - 4 : start], "little") <= len(data) - start
+    ):
+        kind = "i" if short(dataset, "PixelRepresentation") else "u"
+        values = np.frombuffer(data, f"<{kind}{bits // 8}", math.prod(shape), start).reshape(shape)
+        low, high = stored_range(used or bits, kind == "i")
+        if used in (0, bits) or (low <= values.min() and values.max() <= high):
+            return values
+        return np.asarray(values << (bits - used) >> (bits - used))  # the other bits may hold an overlay
+    whole = pydicom.dcmread(io.BytesIO(data), force=True)
+    if not any(tag in whole for tag in PIXEL_TAGS):
+        raise BadImage(NO_PIXELS)
+    return stored_values(whole, header.frames)
 
 
 def stored_values(dataset: Dataset, frames: int) -> Array:

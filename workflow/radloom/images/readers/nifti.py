@@ -1,86 +1,81 @@
 """NIfTI, as axial slices from inferior to superior: anterior at the top, the patient's right on the left."""
 
-import gzip
-import io
+import math
+import zlib
 from typing import Any
 
 import nibabel
 import numpy as np
-from nibabel import orientations
-from nibabel.affines import voxel_sizes
 
 from radloom.base import Array
 from radloom.errors import BadImage
-from radloom.images.image import Image, check_length, check_size, from_samples
-from radloom.images.turns import Turn
+from radloom.images.image import Image
+from radloom.images.readers import voxels
+from radloom.images.readers.options import Wanted
 
-MILLIMETRES_IN = {"meter": 1000.0, "micron": 0.001}
-BEST_DEFLATE_RATIO = 1032
+MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # by the code of the unit: metres and micrometres
+LONGEST_HEADER = 540
+PACKED_HEADER = 1 << 17  # gzip's own header and tables come first
 
 
-def read(data: bytes) -> Image:
-    zipped = data.startswith(b"\x1f\x8b")
-    stream = gzip.GzipFile(fileobj=io.BytesIO(data)) if zipped else io.BytesIO(data)
-    head = stream.read(348)
+def read(data: bytes, wanted: Wanted) -> Image:
+    zipped = data.startswith(voxels.GZIP)
+    head = (
+        zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(data[:PACKED_HEADER], LONGEST_HEADER)
+        if zipped
+        else data
+    )
     if head[344:347] != b"n+1" and head[4:7] != b"n+2":
         raise BadImage("it is compressed with gzip but is not NIfTI; unpack it")
-    stream.seek(0)
-    file = (nibabel.Nifti2Image if head[4:7] == b"n+2" else nibabel.Nifti1Image).from_stream(stream)
-    available = len(data) * (BEST_DEFLATE_RATIO if zipped else 1)
-    check_length(_shape(file), file.get_data_dtype().itemsize, available)
-    return _upright(file)
+    kind = nibabel.Nifti2Header if head[4:7] == b"n+2" else nibabel.Nifti1Header
+    header = kind(head[: kind.sizeof_hdr], check=False)
+    shape, dtype = header.get_data_shape(), header.get_data_dtype()
+    voxels.check_shape(shape)
+    offset = max(header.get_data_offset(), kind.single_vox_offset)
+    buffer = voxels.inflate(data, offset + math.prod(shape) * dtype.itemsize) if zipped else data
+    stored = voxels.one_volume(voxels.array_in(buffer, dtype, shape, offset), wanted)
+    return _upright(stored, header, *header.get_slope_inter())
 
 
-def from_nibabel(given: Any) -> Image:
+def from_nibabel(given: Any, wanted: Wanted) -> Image:
     """Any of nibabel's spatial images, as if it had been saved as NIfTI."""
     kind = nibabel.Nifti2Image if isinstance(given.header, nibabel.Nifti2Header) else nibabel.Nifti1Image
-    return _upright(kind(given.dataobj, given.affine, given.header))
+    header, held = kind(given.dataobj, given.affine, given.header).header, given.dataobj
+    voxels.check_shape(given.shape)
+    if isinstance(held, nibabel.arrayproxy.ArrayProxy) and type(held) is nibabel.arrayproxy.ArrayProxy:
+        return _upright(voxels.one_volume(held.get_unscaled(), wanted), header, held.slope, held.inter)
+    return _upright(voxels.one_volume(np.asanyarray(held), wanted), header, None, None)
 
 
-def _shape(file: Any) -> tuple[int, ...]:
-    if any(size > 1 for size in file.shape[3:]):
-        raise BadImage(f"it holds several volumes, of shape {file.shape}; save the one to be measured")
-    shape = (*map(int, file.shape), 1, 1)[:3]
-    check_size(*shape)
-    return shape
-
-
-def _upright(file: Any) -> Image:
-    shape, header = _shape(file), file.header
+def _upright(stored: Array, header: Any, slope: float | None, intercept: float | None) -> Image:
+    rescaled = slope is not None and (slope, intercept) != (1, 0) and not stored.dtype.names
+    if slope is not None and rescaled:
+        real = voxels.RealValues(stored.shape[2])
+        for at, plane in enumerate(stored.T):
+            real.put(at, plane, slope, intercept or 0)
+        stored = real.values.T
+    names = stored.dtype.names
+    samples = np.stack([stored[name] for name in names], axis=-1) if names else stored[..., None]
     affine = _affine(header)
-    orientation = _orientation(affine, shape)
-    affine = affine @ orientations.inv_ornt_aff(orientation, shape)
-    affine[:3] *= MILLIMETRES_IN.get(header.get_xyzt_units()[0], 1.0)
-    affine[:3, :3] *= voxel_sizes(affine).round(6) / voxel_sizes(affine)  # the header has single precision
-
-    voxels = np.asanyarray(file.dataobj).reshape(shape)
-    channels = [voxels[name] for name in voxels.dtype.names] if voxels.dtype.names else [voxels]
-    image = from_samples(np.stack(channels, axis=-1), "NIfTI")
-    target, direction = orientation.astype(int).T
-    image.stand_upright(Turn(tuple(np.argsort(target).tolist()), tuple(target[direction < 0].tolist())))
-    check_size(*image.shape[1:])
-    image.affine = affine
-    image.geometry = "position" if header["qform_code"] or header["sform_code"] else "spacing"
+    affine[:3] *= MILLIMETRES_IN.get(int(header["xyzt_units"]) % 8, 1.0)
+    placed = header["qform_code"] or header["sform_code"]
+    image = voxels.upright(samples, affine, "NIfTI", "position" if placed else "spacing")
+    if rescaled:
+        image.encoding.nominal = None
     return image
 
 
 def _affine(header: Any) -> Array:
     """Some writers leave the sform at 1 mm, and put the voxels' true size in `pixdim` alone."""
-    affine, sizes = np.array(header.get_best_affine(), float), np.abs(header["pixdim"][1:4])
-    if np.allclose(voxel_sizes(affine), 1) and sizes.all() and not np.allclose(sizes, 1):
+    pixdim = header["pixdim"]
+    sizes = np.abs(pixdim[1:4])
+    stated = sizes.all()
+    pixdim[0], pixdim[1:4] = -1 if pixdim[0] == -1 else 1, np.where(sizes, sizes, 1)  # as nibabel mends them
+    affine = np.array(header.get_best_affine(), float)
+    if stated and _are_ones(np.linalg.norm(affine[:3, :3], axis=0)) and not _are_ones(sizes):
         return np.array(header.get_qform()) if header["qform_code"] else affine * [*sizes, 1]
     return affine
 
 
-def _orientation(affine: Array, shape: tuple[int, ...]) -> Array:
-    """For each stored axis, the one that it becomes and its direction."""
-
-    def towards(codes: str) -> Array:
-        stored = nibabel.io_orientation(affine)
-        return np.asarray(orientations.ornt_transform(stored, orientations.axcodes2ornt(codes)))
-
-    axial = towards("SPL")
-    slices, rows, columns = np.take(shape, np.argsort(axial[:, 0]))
-    if slices == 1 or 1 not in (rows, columns):
-        return axial
-    return towards("PIL" if rows == 1 else "LIP")  # a lone coronal or sagittal slice, superior at the top
+def _are_ones(sizes: Array) -> bool:
+    return bool(np.abs(sizes - 1).max() < 1e-5)

@@ -1,0 +1,200 @@
+"""Finds the volumes among the DICOM files under a folder, whatever else an export holds."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from statistics import median
+
+from radloom.cohort.case import Case, Cohort, Scan
+from radloom.cohort.files import IMAGE, PICTURE
+from radloom.cohort.outlines import find_outlines
+from radloom.cohort.settings import CohortSettings
+from radloom.images.series import SAME_PLACE, Series, Summary, add_damaged, kinds_counted, sort_into_series
+from radloom.wording import count, some
+
+NO_IMAGES = ("report", "dose map")
+SHARED_FOLDER = "#series"  # after its first file, the name of a series that has no folder to itself
+
+
+def series_of(files: Mapping[str, Summary]) -> list[Series]:
+    """Folder by folder, and then across folders where those hold pieces of one series."""
+    by_folder: dict[str, dict[str, Summary]] = defaultdict(dict)
+    for name, summary in files.items():
+        if summary.about.kind == "scan":
+            by_folder[posixpath.dirname(name)][name] = summary
+    namesakes: dict[Hashable, list[Series]] = defaultdict(list)
+    for folder, held in by_folder.items():
+        for series in sort_into_series(held):
+            identity = series.about.identity
+            namesakes[(identity.series or folder, identity.patient)].append(series)
+    found = [series for parts in namesakes.values() for series in _joined(parts)]
+    add_damaged(found, files)
+    return found
+
+
+def _joined(parts: list[Series]) -> list[Series]:
+    """Copies of a series lie in the same places. Scans that an anonymiser gave one UID lie anyhow."""
+    if len(parts) == 1:
+        return parts
+    heights = sorted(
+        height for part in parts for height in {summary.height for summary in part.files.values()}
+    )
+    gaps = [high - low for low, high in pairwise(heights)]
+    if min(gaps) < max(SAME_PLACE, 0.2 * median(gaps)):
+        return parts
+    return [Series({name: summary for part in parts for name, summary in part.files.items()})]
+
+
+def are_volumes(found: Sequence[Series], pattern: str, class_of: Callable[[str], Hashable]) -> bool:
+    """Whether a cohort is one of volumes. It is never partly slices, since that would give labels away."""
+    if pattern == "none" or any(len(set(map(class_of, series.files))) > 1 for series in found):
+        return False
+    person = _people(found)
+    stacked = {person(series) for series in found if series.is_stack}
+    return bool(stacked) and (pattern != "auto" or 2 * len(stacked) > len(set(map(person, found))))
+
+
+def _people(found: Sequence[Series]) -> Callable[[Series], str]:
+    """Tells whose a series is: by its PatientID, or where those tell nobody apart, its frame of reference."""
+    by_id = len({series.about.identity.patient for series in found}) > 1
+
+    def person(series: Series) -> str:
+        identity = series.about.identity
+        return (
+            (by_id and identity.patient)
+            or series.about.study
+            or "".join(identity.spaces)
+            or min(series.files)
+        )
+
+    return person
+
+
+def take_volumes(
+    cohort: Cohort, found: list[Series], files: Mapping[str, Summary], settings: CohortSettings
+) -> None:
+    """Replace the cases of DICOM files by one for each series that is to be measured."""
+    person = _people(found)
+    stacked = {person(series) for series in found if series.is_stack}
+    # A patient's only slices are kept however few they are, so that reading them says what is wrong.
+    stacks = [
+        series for series in found if series.is_stack or (person(series) not in stacked and series.has_depth)
+    ]
+    chosen = [series for series in stacks if series.matches(settings.series)]
+    if not chosen:
+        titles = sorted({repr(series.about.title) for series in stacks})
+        cohort.problems.append(f"`series` is {settings.series!r}, which matches none of {some(titles, 20)}.")
+        cohort.stop_on_problems()
+    masks_of = {case.image: case.masks for case in cohort.cases if case.masks}  # of multi-frame files
+    outlines = find_outlines(cohort, chosen, files, person) if settings.masks == "auto" else {}
+    outlined = {person(series) for series in outlines}
+    kept = [series for series in chosen if series in outlines or person(series) not in outlined]
+
+    names = _names(kept, [name for series in kept for name in series.files])
+    in_series = {name for series in found for name in series.files}
+    left = [
+        case for case in cohort.cases if case.image not in in_series and not _is_sorted(files.get(case.image))
+    ]
+    cohort.cases = _without_pictures(cohort, left, sum(len(series.files) for series in kept))
+    for series, name in zip(kept, names, strict=True):
+        scan = Scan.of(name, masks_of.get(name) or outlines.get(series, []))
+        scan.members = {name: sorted(series.files)} if len(series.files) > 1 else {}
+        cohort.cases.append(Case(name, [scan]))
+
+    slices = sum(len(series.files) for series in kept)
+    cohort.note("files", f"{len(kept):,} DICOM series of {count(slices, 'file')} in all. Each is one volume.")
+    loose = set(found) - set(stacks)
+    kinds = [
+        summary.about.kind
+        for summary in files.values()
+        if summary.about.kind not in ("scan", "outline", "damaged")
+    ]
+    _note_passed_over(cohort, [*kinds, *("single picture" for series in loose for _ in series.files)])
+    for others, why in (
+        (set(stacks) - set(chosen), "that `series` does not match"),
+        (set(chosen) - set(kept), "that no outline was drawn on"),
+    ):
+        if others:
+            cohort.note("files", f"Passed over {len(others):,} series {why}: {_titles(others)}.")
+    _note_people(cohort, found, kept, person)
+
+
+def _is_sorted(summary: Summary | None) -> bool:
+    """Whether the header says what the file is. A damaged one stays an image, and is reported as bad."""
+    return summary is not None and summary.about.kind != "damaged"
+
+
+def _names(kept: Sequence[Series], files: Iterable[str]) -> list[str]:
+    """A series is known by its folder, if no other lies in that."""
+    sizes: Counter[str] = Counter()
+    for folder, size in Counter(map(posixpath.dirname, files)).items():
+        parts = folder.split("/")
+        sizes.update(dict.fromkeys(("/".join(parts[: depth + 1]) for depth in range(len(parts))), size))
+    names = []
+    for series in kept:
+        first, folder = min(series.files), posixpath.commonpath(set(map(posixpath.dirname, series.files)))
+        has_it_alone = folder and sizes[folder] == len(series.files)
+        names.append(first if len(series.files) == 1 else folder if has_it_alone else first + SHARED_FOLDER)
+    return names
+
+
+def _without_pictures(cohort: Cohort, cases: list[Case], slices: int) -> list[Case]:
+    """A disc from a PACS also holds a viewer, with its icons and previews."""
+    pictures = [case.image for case in cases if PICTURE.search(case.image) or not IMAGE.search(case.image)]
+    on_a_disc = any((cohort.root / name).exists() for name in ("DICOMDIR", "dicomdir"))
+    if not pictures or not (on_a_disc or len(pictures) <= 2 * slices):
+        return cases
+    text = f"Passed over {count(len(pictures), 'picture')} beside the DICOM series: {some(pictures, 3)}."
+    cohort.note("files", text, "info" if on_a_disc else "warning")
+    passed_over = set(pictures)
+    return [case for case in cases if case.image not in passed_over]
+
+
+def _note_people(
+    cohort: Cohort, found: list[Series], kept: list[Series], person: Callable[[Series], str]
+) -> None:
+    owners = Counter(map(person, kept))
+    if lost := {person(series): min(series.files) for series in found if person(series) not in owners}:
+        text = f"No series is measured for {count(len(lost), 'patient')}, whose files include "
+        cohort.note("files", f"{text}{some(sorted(lost.values()), 3)}.", "warning")
+    several = [series for series in kept if owners[person(series)] > 1]
+    if len({series.about.title for series in several}) > 1:
+        cohort.note(
+            "files",
+            f"Some patients have several series, and each is a row of its own: {_titles(several)}. "
+            "To keep one kind, --set series=PATTERN.",
+            "warning",
+        )
+
+
+def _titles(found: Iterable[Series]) -> str:
+    sizes = Counter(sorted(series.about.title for series in found))
+    return some((f"{title!r} ({size:,})" for title, size in sizes.most_common()), 5)
+
+
+def take_pictures(
+    cohort: Cohort, found: list[Series], files: Mapping[str, Summary], settings: CohortSettings
+) -> None:
+    """Each file stays an image. One that is a whole series, as a mammogram is, takes its outlines."""
+    if settings.series not in ("auto", "none"):
+        cohort.problems.append("`series` is set, but the input holds no DICOM series that makes one volume.")
+    lone = [series for series in found if len(series.files) == 1]
+    outlines = find_outlines(cohort, lone, files, None) if settings.masks == "auto" else {}
+    masks_of = {min(series.files): masks for series, masks in outlines.items()}
+    for case in cohort.cases:
+        if not case.masks and case.image in masks_of:
+            case.scans = [Scan.of(case.image, masks_of[case.image])]
+    kinds = {name: about.kind for name, (about, _) in files.items()}
+    gone = {
+        name
+        for name, kind in kinds.items()
+        if kind in NO_IMAGES or (kind == "outline" and files[name].about.identity.series)
+    }
+    cohort.cases = [case for case in cohort.cases if case.image not in gone]
+    _note_passed_over(cohort, [kinds[name] for name in gone if kinds[name] in NO_IMAGES])
+
+
+def _note_passed_over(cohort: Cohort, kinds: Sequence[str]) -> None:
+    if kinds:
+        cohort.note("files", f"Passed over {count(len(kinds), 'DICOM file')}: {kinds_counted(kinds)}.")

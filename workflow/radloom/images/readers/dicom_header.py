@@ -1,0 +1,217 @@
+"""A DICOM file's header, and what it says of the file's kind and series.
+
+pydicom takes longer to convert a value than to read the whole header. A series has hundreds of headers, so
+the few values that each one needs are taken from their bytes.
+"""
+
+import io
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.dataelem import RawDataElement
+from pydicom.multival import MultiValue
+from pydicom.tag import BaseTag, Tag
+
+from radloom.images.image import Identity
+from radloom.images.series import Kind
+
+OUTLINES = {"RTSTRUCT": "structure set", "SEG": "segmentation"}
+REPORTS = {"SR", "PR", "KO", "DOC", "REG", "RWV", "FID", "RTPLAN", "RTRECORD"}
+LOCALIZER_TYPE = re.compile("LOCALIZER|SCOUT|TOPOGRAM")
+LOCALIZER_TITLE = re.compile(r"(?<![a-z])(locali[sz]er|scout|topogram|surview|survey|3.?pl(ane)?.?loc)", re.I)
+CAPTURE_TYPE = re.compile("SCREEN ?SAVE|SCREEN_?SHOT|DOSE_?(INFO|REPORT)")
+EMISSION_CLASSES = {
+    uid.PositronEmissionTomographyImageStorage,
+    uid.EnhancedPETImageStorage,
+    uid.NuclearMedicineImageStorage,
+}
+BULKY = 2000  # bytes. Vendors' private elements can be as large as the pixels
+
+
+@cache
+def _tag(keyword: str) -> BaseTag:
+    return Tag(keyword)
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    """An attribute that DICOM holds as plain ASCII, such as a code, a UID or a decimal. Empty if absent."""
+    element = dataset.get_item(_tag(keyword), keep_deferred=True)
+    if element is None or element.value is None:
+        return ""
+    value = element.value
+    if isinstance(value, bytes):
+        return value.decode("latin-1").strip("\0 ")
+    return "\\".join(map(str, value)) if isinstance(value, MultiValue | list) else str(value)
+
+
+def numbers(dataset: Dataset, keyword: str, count: int) -> tuple[float, ...] | None:
+    """Of a decimal or integer string. None if it is absent, blank or malformed."""
+    try:
+        found = tuple(map(float, text(dataset, keyword).split("\\")))
+    except ValueError:
+        return None
+    return found if len(found) == count and abs(sum(found)) < np.inf else None
+
+
+def number(dataset: Dataset, keyword: str) -> float | None:
+    found = numbers(dataset, keyword, 1)
+    return found[0] if found else None
+
+
+def short(dataset: Dataset, keyword: str) -> int:
+    """An unsigned short, or 0 if it is absent."""
+    element = dataset.get_item(_tag(keyword), keep_deferred=True)
+    if isinstance(element, RawDataElement) and element.length == 2 and element.value:
+        return int.from_bytes(element.value, "little" if element.is_little_endian else "big")
+    return int(dataset.get(keyword) or 0)
+
+
+def items(dataset: Dataset, *keywords: str) -> list[Dataset]:
+    """Those of a sequence, or of sequences within it."""
+    found = [dataset]
+    for keyword in keywords:
+        found = [
+            item for parent in found if _tag(keyword) in parent for item in parent[_tag(keyword)].value or ()
+        ]
+    return found
+
+
+class Plane(NamedTuple):
+    """Where a frame lies, in DICOM's coordinates: millimetres to the left, the back and the top."""
+
+    origin: tuple[float, ...]
+    cosines: tuple[float, ...]  # along a row, and then down a column
+
+    @property
+    def normal(self) -> tuple[float, float, float]:
+        a, b, c, d, e, f = self.cosines
+        return b * f - c * e, c * d - a * f, a * e - b * d
+
+    def height(self, normal: tuple[float, float, float]) -> float:
+        return sum(at * towards for at, towards in zip(self.origin, normal, strict=True))
+
+
+@dataclass
+class Header:
+    dataset: Dataset
+    end: int = 0  # where it ends in the file, and the pixels' element starts
+
+    @classmethod
+    def read(cls, file: BinaryIO) -> "Header":
+        return cls(pydicom.dcmread(file, force=True, stop_before_pixels=True), file.tell())
+
+    @classmethod
+    def of(cls, data: bytes) -> "Header":
+        with io.BytesIO(data) as file:  # closed, so that the dataset does not keep the bytes
+            return cls.read(file)
+
+    def lighten(self) -> "Header":
+        """Drop what is large and of no use, before hundreds of headers are held together."""
+        if self.end > 4 * BULKY:
+            for tag, element in list(self.dataset.items()):
+                if isinstance(element, RawDataElement) and element.length > BULKY and tag.is_private:
+                    del self.dataset[tag]
+        return self
+
+    @cached_property
+    def modality(self) -> str:
+        return text(self.dataset, "Modality")
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return short(self.dataset, "Rows"), short(self.dataset, "Columns")
+
+    @cached_property
+    def frames(self) -> int:
+        return int(number(self.dataset, "NumberOfFrames") or 1)
+
+    @cached_property
+    def _groups(self) -> tuple[list[Dataset], list[Dataset]]:
+        return (
+            items(self.dataset, "PerFrameFunctionalGroupsSequence"),
+            items(self.dataset, "SharedFunctionalGroupsSequence"),
+        )
+
+    def group(self, name: str, frame: int = 0) -> Any:
+        """Where a frame's attributes are: in its own functional group, the shared one, or the top level."""
+        own, shared = self._groups
+        for groups in (*own[frame : frame + 1], *shared):
+            if found := items(groups, name):
+                return found[0]
+        return self.dataset
+
+    def plane(self, frame: int = 0) -> Plane | None:
+        """PS3.3 C.7.6.2.1.1. None if the frame has no place in the patient."""
+        origin = numbers(self.group("PlanePositionSequence", frame), "ImagePositionPatient", 3)
+        cosines = numbers(self.group("PlaneOrientationSequence", frame), "ImageOrientationPatient", 6)
+        if not origin or not cosines:
+            return None
+        plane = Plane(origin, cosines)
+        return plane if sum(part**2 for part in plane.normal) > 0.25 else None
+
+    @property
+    def is_scout(self) -> bool:
+        image_type = text(self.dataset, "ImageType")
+        return bool(LOCALIZER_TYPE.search(image_type) or CAPTURE_TYPE.search(image_type))
+
+    @cached_property
+    def kind(self) -> Kind:
+        image_type, sop_class = text(self.dataset, "ImageType"), text(self.dataset, "SOPClassUID")
+        if self.modality in OUTLINES:
+            return "outline"
+        if self.modality == "RTDOSE":
+            return "dose map"
+        if self.modality in REPORTS or (not all(self.shape) and self._is_meant_to_have_no_pixels()):
+            return "report"
+        if LOCALIZER_TYPE.search(image_type) or LOCALIZER_TITLE.search(
+            text(self.dataset, "SeriesDescription")
+        ):
+            return "localizer"
+        is_secondary = sop_class.startswith(uid.SecondaryCaptureImageStorage)
+        in_colour = short(self.dataset, "SamplesPerPixel") > 1
+        is_capture = CAPTURE_TYPE.search(image_type) or (is_secondary and (in_colour or not self.plane()))
+        return "screen capture" if is_capture and self.modality in ("CT", "MR", "PT") else "scan"
+
+    def _is_meant_to_have_no_pixels(self) -> bool:
+        """As opposed to an image that was cut short."""
+        meta = getattr(self.dataset, "file_meta", self.dataset)
+        sop_class = text(self.dataset, "SOPClassUID") or text(meta, "MediaStorageSOPClassUID")
+        return (
+            sop_class.count(".") > 7 and "Image" not in uid.UID(sop_class).name
+        ) or sop_class == uid.MediaStorageDirectoryStorage
+
+    @cached_property
+    def identity(self) -> Identity:
+        """Of an outline: what it was drawn on."""
+        dataset = self.dataset
+        series, spaces, is_emission = [dataset], [dataset], self.modality in ("PT", "NM")
+        if self.modality == "RTSTRUCT":
+            spaces += items(dataset, "ReferencedFrameOfReferenceSequence")
+            within = (
+                "ReferencedFrameOfReferenceSequence",
+                "RTReferencedStudySequence",
+                "RTReferencedSeriesSequence",
+            )
+            series = items(dataset, *within)
+        elif self.modality == "SEG":
+            series = items(dataset, "ReferencedSeriesSequence")
+        if self.modality in OUTLINES and series:
+            images = items(series[0], "ContourImageSequence") or items(
+                series[0], "ReferencedInstanceSequence"
+            )
+            is_emission = bool(images) and text(images[0], "ReferencedSOPClassUID") in EMISSION_CLASSES
+        return Identity(
+            _distinct(series, "SeriesInstanceUID"),
+            _distinct(spaces, "FrameOfReferenceUID"),
+            text(dataset, "PatientID"),
+            is_emission,
+        )
+
+
+def _distinct(datasets: list[Dataset], keyword: str) -> tuple[str, ...]:
+    return tuple(sorted({text(dataset, keyword) for dataset in datasets} - {""}))

@@ -1,0 +1,135 @@
+"""DICOM's structure sets (PS3.3 C.8.8.5) and segmentations (C.8.20). Only the chosen structure is decoded."""
+
+import io
+from collections import defaultdict
+from functools import cache, partial
+
+import numpy as np
+import pydicom
+from pydicom import Dataset
+from pydicom.dataelem import RawDataElement
+
+from radloom.base import Array
+from radloom.errors import BadImage
+from radloom.images import contours
+from radloom.images.image import Encoding, Image, check_length, check_size
+from radloom.images.readers.dicom_geometry import set_geometry, stacking_order
+from radloom.images.readers.dicom_header import Header, items, number, short, text
+from radloom.images.readers.dicom_pixels import NO_PIXELS, stored_values
+from radloom.images.readers.guard import guarded
+from radloom.images.readers.voxels import LPS_TO_RAS
+from radloom.images.structures import Structure, Structures
+
+CLOSED = {"CLOSED_PLANAR", "CLOSEDPLANAR_XOR", "INTERPOLATED_PLANAR"}
+
+
+def read(data: bytes, header: Header) -> Structures:
+    found = _structure_set(header) if header.modality == "RTSTRUCT" else _segmentation(data, header)
+    return Structures(found, header.identity)
+
+
+def _structure_set(header: Header) -> list[Structure]:
+    dataset = header.dataset
+    if "ROIContourSequence" not in dataset:
+        raise BadImage("it is damaged or truncated (it has no ROIContourSequence)")
+    raw = dataset.get_item("ROIContourSequence")
+    if isinstance(raw, RawDataElement) and raw.value:
+        check_length((raw.length,), 1, len(raw.value))
+    names = {
+        number(item, "ROINumber"): str(item.get("ROIName") or "").strip()
+        for item in items(dataset, "StructureSetROISequence")
+    }
+    structures = []
+    for item in items(dataset, "ROIContourSequence"):
+        at = number(item, "ReferencedROINumber") or 0
+        closed = [
+            each for each in items(item, "ContourSequence") if text(each, "ContourGeometricType") in CLOSED
+        ]
+        if closed:  # the others are points and lines, such as an isocentre
+            structures.append(Structure(int(at), names.get(at, ""), partial(_filled, header, closed)))
+    return structures
+
+
+def _filled(header: Header, closed: list[Dataset], image: Image) -> Image:
+    with guarded("its mask"):
+        points = [
+            np.array(written.split("\\"), float).reshape(-1, 3) * LPS_TO_RAS
+            for item in closed
+            if (written := text(item, "ContourData"))
+        ]
+        if not points or not all(np.isfinite(each).all() for each in points):
+            raise ValueError("its contours have no points")
+    exclusive = text(closed[0], "ContourGeometricType") == "CLOSEDPLANAR_XOR"
+    return contours.fill(points, image, image.encoding.identity.shares_series(header.identity), exclusive)
+
+
+def _segmentation(data: bytes, header: Header) -> list[Structure]:
+    if "Rows" not in header.dataset or not (segments := items(header.dataset, "SegmentSequence")):
+        raise BadImage(NO_PIXELS)
+    is_label_map = text(header.dataset, "SegmentationType") == "LABELMAP"
+    frames_of = defaultdict(list)
+    for frame in range(header.frames):
+        identified = header.group("SegmentIdentificationSequence", frame)
+        frames_of[short(identified, "ReferencedSegmentNumber") or short(segments[0], "SegmentNumber")].append(
+            frame
+        )
+    pixels = _Pixels(data, header, is_label_map)
+    structures = []
+    for segment in segments:
+        at = short(segment, "SegmentNumber")
+        frames = list(range(header.frames)) if is_label_map else frames_of[at]
+        if frames and not (is_label_map and at == 0):  # that is the background
+            name = str(segment.get("SegmentLabel") or "").strip()
+            structures.append(Structure(at, name, partial(_segment, header, pixels, at, frames)))
+    return structures
+
+
+class _Pixels:
+    def __init__(self, data: bytes, header: Header, is_label_map: bool) -> None:
+        self._header, self._is_label_map = header, is_label_map
+        self._dataset = pydicom.dcmread(io.BytesIO(data), force=True)
+        self._decoded = cache(partial(stored_values, self._dataset, header.frames))
+
+    def inside(self, segment: int, frame: int) -> Array:
+        dataset, (rows, columns) = self._dataset, self._header.shape
+        if dataset.BitsAllocated == 1 and not dataset["PixelData"].is_undefined_length:
+            first, skip = divmod(frame * rows * columns, 8)  # a frame may start within a byte
+            packed = np.frombuffer(dataset.PixelData, np.uint8, (skip + rows * columns + 7) // 8, first)
+            return (
+                np.unpackbits(packed, bitorder="little")[skip : skip + rows * columns].reshape(rows, columns)
+                > 0
+            )
+        values = self._decoded()[frame, ..., 0]
+        if self._is_label_map:
+            return np.asarray(values == segment)
+        # Some writers of fractions state 255 as the most, and write 1.
+        most = min(short(dataset, "MaximumFractionalValue") or 1, 1 if self._is_binary() else np.inf)
+        return np.asarray(values >= most / 2)
+
+    def _is_binary(self) -> bool:
+        if not hasattr(self, "_top"):
+            self._top = int(self._decoded().max())
+        return self._top <= 1
+
+
+def _segment(header: Header, pixels: _Pixels, segment: int, frames: list[int], image: Image) -> Image:
+    with guarded("its mask"):
+        check_size(*header.shape, len(frames))
+        at_place = defaultdict(list)
+        for frame in frames:
+            at_place[header.plane(frame) or frame].append(frame)
+        planes = [header.plane(together[0]) for together in at_place.values()]
+        order = stacking_order(planes)
+        groups = list(at_place.values())
+        inside = np.zeros((len(groups), *header.shape), bool)
+        for at, source in enumerate(range(len(groups)) if order is None else order):
+            for frame in groups[source]:
+                if (plane := pixels.inside(segment, frame)).any():
+                    inside[at] |= plane
+        mask = Image(inside, encoding=Encoding("SEG"))
+        ordered = [] if order is None else [plane for at in order if (plane := planes[at])]
+        set_geometry(mask, header, frames[0], ordered, order)
+    states_gap = number(header.group("PixelMeasuresSequence", frames[0]), "SpacingBetweenSlices")
+    if mask.encoding.frames and not states_gap and image.encoding.identity.shares_series(header.identity):
+        mask.encoding.frames.depth = min(mask.depth, image.depth)  # slices may be thicker than their gap
+    return mask
