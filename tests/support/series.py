@@ -4,12 +4,16 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import nibabel
 import nrrd
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 from scipy import ndimage
 from skimage.measure import find_contours
 
+from radloom import measure
+from radloom.images.regions import region
+from radloom.settings import load
 from support import dicom
 from support.dicom import item
 
@@ -285,3 +289,23 @@ def nrrd_file(path, values, affine, space="left-posterior-superior", **fields):
         str(path), np.moveaxis(values.T, -1, 0) if layered else values.T, header | fields, compression_level=1
     )
     return Path(path)
+
+
+def loaded(image, mask=None, **settings):
+    """The volume as it reaches preprocessing, and the region on its grid."""
+    checked = load(settings)
+    volume, masks = measure.load(image, [] if mask is None else [mask], checked)
+    return volume, region(volume, masks, checked.mask_label) if masks else None
+
+
+def arranged(volume, affine, stack=None):
+    """Its values, or a stack on its grid, on the grid of `affine`. Each voxel must fall on one of that."""
+    indices = np.indices(volume.shape).reshape(3, -1).T
+    places = nibabel.affines.apply_affine(np.linalg.inv(affine) @ volume.affine, indices)
+    whole = np.rint(places).astype(int)
+    assert np.abs(places - whole).max() < 5e-3 and not whole.min(axis=0).any()
+    stack = volume.values if stack is None else stack
+    result = np.zeros(whole.max(axis=0) + 1, stack.dtype)
+    assert result.size == stack.size
+    result[tuple(whole.T)] = stack.ravel()
+    return result

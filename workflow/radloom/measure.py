@@ -61,7 +61,7 @@ def _name(source: Source) -> str:
 
 
 def read(source: Source) -> Image:
-    """As it is in its file. `prepare` also chooses among volumes, and evens out a series' slices."""
+    """As it is in its file. `load` also chooses among volumes, and evens out a series' slices."""
     return as_image(_read(source, ANYTHING))
 
 
@@ -99,17 +99,22 @@ def _read_masks(source: Source) -> list[Mask]:
         raise BadImage(f"its mask cannot be read: {error}") from error
 
 
-def prepare(
-    image: Source, masks: Sequence[Source], settings: "Settings", watch: Watch | None = None
-) -> Preprocessed:
+def load(image: Source, masks: Sequence[Source], settings: "Settings") -> tuple[Image, list[Mask]]:
+    """The volume or picture that the settings choose, on an even grid, and those masks that belong to it."""
     given = [_read_masks(mask) for mask in masks if settings.masks != "none"]
     outlines = [mask.drawn_on for found in given for mask in found if isinstance(mask, Structures)]
     source = as_image(_read(image, Wanted(settings.volume, as_mask=False), settings.series, outlines))
-    regions = [
-        mask for found in given for mask in belonging_to(source, found, settings.on_other_series == "use")
-    ]
+    any_series = settings.on_other_series == "use"
+    own = [mask for found in given for mask in belonging_to(source, found, any_series)]
     with naming_the_file(image):
-        source = stacks.regular(source, bridge_gaps=settings.on_missing_slice == "interpolate")
+        return stacks.regular(source, bridge_gaps=settings.on_missing_slice == "interpolate"), own
+
+
+def prepare(
+    image: Source, masks: Sequence[Source], settings: "Settings", watch: Watch | None = None
+) -> Preprocessed:
+    source, regions = load(image, masks, settings)
+    with naming_the_file(image):
         return preprocess(source, regions, settings.preprocess, settings.mask_label, watch)
 
 

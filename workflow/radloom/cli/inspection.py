@@ -3,7 +3,10 @@
 import json
 from pathlib import Path
 
+from radloom import typed_json
 from radloom.cache import arrays
+from radloom.cache.paths import SHARDS
+from radloom.cache.shards import AddressedCases
 from radloom.cli.terminal import print_table
 from radloom.errors import RadloomError
 from radloom.launch.progress import console
@@ -26,6 +29,10 @@ def explain(root: Path, image_id: str) -> None:
         origin = file.origin if file else vars(about)
         for name in ("preprocess", "features", "versions"):
             console.print(f"{f'{name} used':<18}{json.dumps(origin.get(name))}")
+    if files := _files_behind(results, sample):
+        console.print("\nfiles")
+        for name, sha256 in files.items():
+            console.print(f"{sha256}  {name}", soft_wrap=True)
     for name, rows in trail.items():
         header = [column for column in (rows[0] if rows else ()) if column not in ("image_id", "label")]
         cells = (
@@ -34,6 +41,27 @@ def explain(root: Path, image_id: str) -> None:
         )
         console.print(f"\n{name}" + ("" if rows else ": not listed"))
         print_table([key.replace("probability_", "p ") for key in header], cells)
+
+
+def _files_behind(results: Results, sample: dict[str, str]) -> dict[str, str]:
+    """The hash of each file of its image and masks, as the run that wrote samples.csv found them."""
+    for path in (results.root / SHARDS).glob("cohort.*.json") if sample.get("sha256") else ():
+        for case, addresses in typed_json.read(path, AddressedCases):
+            is_its_array = not sample["array"] or Path(sample["array"]).stem == addresses[0].array_key
+            if (
+                case.image_id == sample["image_id"]
+                and addresses[0].hashes[0] == sample["sha256"]
+                and is_its_array
+            ):
+                return {
+                    file: sha256
+                    for scan, address in zip(case.scans, addresses, strict=True)
+                    for name, joint in zip(scan.names, address.hashes, strict=True)
+                    for file, sha256 in zip(
+                        scan.files_of(name), address.members.get(name, [joint]), strict=True
+                    )
+                }
+    return {}
 
 
 def verify(root: Path) -> None:

@@ -4,7 +4,6 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
-from statistics import median
 
 from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.files import IMAGE, PICTURE
@@ -41,7 +40,8 @@ def _joined(parts: list[Series]) -> list[Series]:
         height for part in parts for height in {summary.height for summary in part.files.values()}
     )
     gaps = [high - low for low, high in pairwise(heights)]
-    if min(gaps) < max(SAME_PLACE, 0.2 * median(gaps)):
+    spacing = min((gap for part in parts for gap in part.gaps), default=0)
+    if min(gaps) < max(SAME_PLACE, 0.3 * spacing):
         return parts
     return [Series({name: summary for part in parts for name, summary in part.files.items()})]
 

@@ -53,7 +53,7 @@ class Series:
         """As opposed to one slice, a few picked ones, or views from several sides."""
         if self.about.is_volume:
             return True
-        if not (gaps := self._gaps):
+        if not (gaps := self.gaps):
             return False
         usual = median_low(gaps)
         mostly_there = sum(gaps) / usual < 2 * len(gaps) + 0.5
@@ -61,10 +61,10 @@ class Series:
 
     @property
     def has_depth(self) -> bool:
-        return bool(self._gaps)
+        return bool(self.gaps)
 
     @cached_property
-    def _gaps(self) -> list[float]:
+    def gaps(self) -> list[float]:
         """Between the slices of its fullest plane. A few slices in each of three planes are a localizer's."""
         heights: dict[str, list[float]] = defaultdict(list)
         for about, height in self.files.values():

@@ -146,6 +146,7 @@ def _extra(study: Study) -> Iterator[Figure]:
 def _cohort(study: Study) -> Iterator[Figure | None]:
     yield pictures.sizes(study.samples, study.labels.classes)
     if shown := examples.one_per_class(study):
+        yield examples.three_planes(study.job, shown)
         yield pictures.preprocessing(
             {label: examples.stages(study.job, sample) for label, sample in shown.items()},
             {label: examples.working_plane(study.job, sample) for label, sample in shown.items()},

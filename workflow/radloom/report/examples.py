@@ -1,7 +1,7 @@
 """The images that the report shows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from radloom.cache.paths import EXAMPLES, array_path
 from radloom.cache.shards import AddressedCases, Task
 from radloom.errors import RadloomError
 from radloom.features.frames import shrink
+from radloom.images.image import Image
 from radloom.images.intensity import for_display
-from radloom.report.figures import pictures
+from radloom.report.figures import pictures, planes
+from radloom.report.figures.style import Figure
 from radloom.report.page import Card, Gallery
 from radloom.results.job import Job
 from radloom.scoring.measures import Scored
@@ -37,12 +39,37 @@ def one_per_class(study: Study) -> dict[str, Sample]:
     return {name: members[name][len(members[name]) // 2] for name in study.labels.classes[:MOST_CLASSES]}
 
 
-def working_plane(job: Job, sample: Sample) -> pictures.Plane:
+def _working(job: Job, sample: Sample) -> tuple[Image, Array | None]:
     key = sample.array_key
     about = arrays.read_description(job.root, key)
     if not (working := about and arrays.read(job.root, key, about)):
         raise RadloomError(f"{array_path(key)} was altered. Run `radloom verify`, then this command again.")
-    return pictures.one_plane(for_display(working[0]), working[1])
+    return working
+
+
+def working_plane(job: Job, sample: Sample) -> pictures.Plane:
+    image, mask = _working(job, sample)
+    return pictures.one_plane(for_display(image), mask)
+
+
+def three_planes(job: Job, shown: Mapping[str, Sample]) -> Figure | None:
+    """Of those examples that are volumes."""
+    working = {label: _working(job, sample) for label, sample in shown.items()}
+    if not (volumes := {label: pair for label, pair in working.items() if len(pair[0].values) > 1}):
+        return None
+    return planes.figure(
+        {label: planes.cuts(image, for_display(image), mask) for label, (image, mask) in volumes.items()},
+        placed=all(image.geometry == "position" for image, _ in volumes.values()),
+        in_millimetres=all(image.spacing for image, _ in volumes.values()),
+    )
+
+
+def _card(job: Job, sample: Sample) -> bytes:
+    image, mask = _working(job, sample)
+    grey = for_display(image)
+    if len(grey) > 1:
+        return planes.card(planes.cuts(image, grey, mask))
+    return pictures.thumbnail(grey[0])
 
 
 def stages(job: Job, sample: Sample) -> dict[str, Array]:
@@ -67,7 +94,7 @@ def galleries(study: Study, parts: Sequence[Scored], outliers: list[str]) -> lis
     def gallery(title: str, caption: str, remarks: dict[str, str]) -> Gallery:
         cards = [Card(name, remark) for name, remark in list(remarks.items())[:MOST_CARDS]]
         for card in cards if shows_images(job) else ():
-            card.jpeg = pictures.thumbnail(working_plane(job, samples[card.image_id])[0])
+            card.jpeg = _card(job, samples[card.image_id])
         return Gallery(title, caption, cards, len(remarks))
 
     found = [

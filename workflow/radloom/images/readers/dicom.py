@@ -23,6 +23,8 @@ from radloom.images.series import SAME_PLACE
 from radloom.images.structures import Mask
 
 NOT_SCANS = OUTLINES | {"RTDOSE": "dose map", "SR": "report"}
+PHILIPS_FRAME, PHILIPS_SCALE_SLOPE = 0x2005140F, 0x2005100E
+NO_UNIT = {"", "US", "1", "normalized", "no units"}
 
 
 def read(data: bytes, wanted: Wanted) -> Mask:
@@ -153,9 +155,35 @@ def _padding(stored: Array, limits: Sequence[bytes | int | None]) -> Array:
     return np.asarray((stored >= typed.min()) & (stored <= typed.max()))
 
 
+def _to_signal(frame: Frame) -> float:
+    """Philips rescales each series for display, and keeps the way back to the signal in a private element.
+
+    dcm2niix undoes that too. 0 for a map, which has a unit or is derived, and where the element is absent.
+    """
+    header, dataset = frame.header, frame.header.dataset
+    mapping = items(
+        header.group("RealWorldValueMappingSequence", frame.index), "MeasurementUnitsCodeSequence"
+    )
+    transform = header.group("PixelValueTransformationSequence", frame.index)
+    units = {text(transform, "RescaleType"), *(text(code, "CodeValue") for code in mapping)}
+    if not text(dataset, "ImageType").startswith("ORIGINAL") or not units <= NO_UNIT:
+        return 0
+    element = header.group(PHILIPS_FRAME, frame.index).get(PHILIPS_SCALE_SLOPE)
+    value = element and element.value
+    scale = float(np.frombuffer(value, "<f4")[0] if isinstance(value, bytes) else value or 0)
+    return 1 / (scale * (number(transform, "RescaleSlope") or 1)) if scale > 0 else 0
+
+
 def _unit(frames: Sequence[Frame]) -> tuple[str, list[float], str]:
     """The unit; what each frame's rescaled values are multiplied by; and why a PET is not in SUV."""
     header, ones = frames[0].header, [1.0] * len(frames)
+    if (
+        header.modality == "MR"
+        and len(frames) > 1
+        and "philips" in text(header.dataset, "Manufacturer").lower()
+    ):
+        factors = [_to_signal(frame) for frame in frames]
+        return "", factors if all(factors) else ones, ""
     if header.modality != "PT":
         return HOUNSFIELD if header.modality == "CT" else "", ones, ""
     try:

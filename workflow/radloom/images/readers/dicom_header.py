@@ -34,7 +34,7 @@ BULKY = 2000  # bytes. Vendors' private elements can be as large as the pixels
 
 
 @cache
-def _tag(keyword: str) -> BaseTag:
+def _tag(keyword: str | int) -> BaseTag:
     return Tag(keyword)
 
 
@@ -71,14 +71,14 @@ def short(dataset: Dataset, keyword: str) -> int:
     return int(dataset.get(keyword) or 0)
 
 
-def items(dataset: Dataset, *keywords: str) -> list[Dataset]:
+def items(dataset: Dataset, *keywords: str | int) -> list[Dataset]:
     """Those of a sequence, or of sequences within it."""
     found = [dataset]
     for keyword in keywords:
         found = [
             item for parent in found if _tag(keyword) in parent for item in parent[_tag(keyword)].value or ()
         ]
-    return found
+    return [item for item in found if isinstance(item, Dataset)]  # a private sequence may be left as bytes
 
 
 class Plane(NamedTuple):
@@ -137,7 +137,7 @@ class Header:
             items(self.dataset, "SharedFunctionalGroupsSequence"),
         )
 
-    def group(self, name: str, frame: int = 0) -> Any:
+    def group(self, name: str | int, frame: int = 0) -> Any:
         """Where a frame's attributes are: in its own functional group, the shared one, or the top level."""
         own, shared = self._groups
         for groups in (*own[frame : frame + 1], *shared):

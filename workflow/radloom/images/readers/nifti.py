@@ -1,7 +1,8 @@
 """NIfTI, as axial slices from inferior to superior: anterior at the top, the patient's right on the left."""
 
+import gzip
+import io
 import math
-import zlib
 from typing import Any
 
 import nibabel
@@ -15,16 +16,11 @@ from radloom.images.readers.options import Wanted
 
 MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # by the code of the unit: metres and micrometres
 LONGEST_HEADER = 540
-PACKED_HEADER = 1 << 17  # gzip's own header and tables come first
 
 
 def read(data: bytes, wanted: Wanted) -> Image:
     zipped = data.startswith(voxels.GZIP)
-    head = (
-        zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(data[:PACKED_HEADER], LONGEST_HEADER)
-        if zipped
-        else data
-    )
+    head = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LONGEST_HEADER) if zipped else data
     if head[344:347] != b"n+1" and head[4:7] != b"n+2":
         raise BadImage("it is compressed with gzip but is not NIfTI; unpack it")
     kind = nibabel.Nifti2Header if head[4:7] == b"n+2" else nibabel.Nifti1Header
@@ -42,7 +38,7 @@ def from_nibabel(given: Any, wanted: Wanted) -> Image:
     kind = nibabel.Nifti2Image if isinstance(given.header, nibabel.Nifti2Header) else nibabel.Nifti1Image
     header, held = kind(given.dataobj, given.affine, given.header).header, given.dataobj
     voxels.check_shape(given.shape)
-    if isinstance(held, nibabel.arrayproxy.ArrayProxy) and type(held) is nibabel.arrayproxy.ArrayProxy:
+    if type(held) is nibabel.arrayproxy.ArrayProxy:  # other formats' proxies scale in their own ways
         return _upright(voxels.one_volume(held.get_unscaled(), wanted), header, held.slope, held.inter)
     return _upright(voxels.one_volume(np.asanyarray(held), wanted), header, None, None)
 

@@ -36,7 +36,7 @@ def thumbnail(image: Array) -> bytes:
     return buffer.getvalue()
 
 
-def _tiles(rows: int, columns: int, tile: float) -> tuple[Canvas, Any]:
+def tiles(rows: int, columns: int, tile: float) -> tuple[Canvas, Any]:
     """A grid of bare axes, laid out directly: the automatic layout takes seconds for forty."""
     tile = min(tile, (PAGE - 0.3) / columns)
     width, height = 0.3 + tile * columns, 0.25 + tile * rows
@@ -61,7 +61,7 @@ def _outline(axes: Any, shape: tuple[int, ...], region: Array) -> None:
 def preprocessing(steps: Mapping[str, Mapping[str, Array]], working: Mapping[str, Plane]) -> Figure:
     """`steps` has, for each class, the example after each step."""
     names = max((list(stages) for stages in steps.values()), key=len)
-    canvas, grid = _tiles(len(steps), len(names) + 1, 2.1)
+    canvas, grid = tiles(len(steps), len(names) + 1, 2.1)
     masked = False
     for (label, stages), row in zip(steps.items(), grid, strict=True):
         shown = stages[names[0]]
@@ -106,7 +106,7 @@ def sizes(samples: list[Sample], classes: list[str]) -> Figure | None:
 
 
 def wavelets(image: Array, options: dwt.DwtOptions) -> Figure:
-    canvas, grid = _tiles(options.levels, 4, 1.7)
+    canvas, grid = tiles(options.levels, 4, 1.7)
     for level, ((approximation, details), row) in enumerate(
         zip(dwt.decompose(image, options), grid, strict=True)
     ):
@@ -156,7 +156,7 @@ def responses(number: int, label: str, image: Array, options: gabor.GaborOptions
 
 
 def _bank_tiles(options: gabor.GaborOptions) -> tuple[Canvas, Any]:
-    canvas, grid = _tiles(options.scales, options.orientations, 1.1)
+    canvas, grid = tiles(options.scales, options.orientations, 1.1)
     for orientation, axes in enumerate(grid[0]):
         axes.set_title(f"{180 * orientation / options.orientations:g}°")
     for scale, axes in enumerate(grid[:, 0], 1):

@@ -1,0 +1,290 @@
+"""Folders of DICOM slices and PACS exports become volumes, and folders of pictures stay pictures."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import pytest
+from pydicom import uid
+
+from radloom import RadloomError
+from radloom.cache.hashes import HashCache
+from radloom.cohort import files, identifiers
+from radloom.cohort.discover import discover
+from radloom.cohort.groups import assign_groups
+from radloom.settings import load
+from support import dicom
+from support.cohorts import save, texture
+from support.pictures import nifti
+from support.series import AXIAL, Series, metaimage, scan, without_pixels
+
+VALUES, MASK = scan(shape=(5, 8, 8))
+LABELS = ["no", "no", "yes", "yes"]
+PATIENTS = [Series(VALUES + at, patient=f"ID{at}") for at in range(4)]
+
+
+def found(source="in", labelled=True, **settings):
+    return discover(Path(source), load(settings), labelled)
+
+
+def table(cohort):
+    return [
+        (case.image_id, case.label, len(case.scans[0].files_of(case.image)), *case.masks)
+        for case in cohort.cases
+    ]
+
+
+def said(cohort):
+    return "\n".join(note.text for note in cohort.notes)
+
+
+def sheet(name, header, rows):
+    Path(name).write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]))
+    return name
+
+
+def in_class_folders():
+    return [
+        series.write(f"in/{label}/p{at}/ct")
+        for at, (series, label) in enumerate(zip(PATIENTS, LABELS, strict=True))
+    ]
+
+
+def test_class_and_patient_folders_give_a_volume_for_each_series():
+    in_class_folders()
+    cohort = found()
+    assert table(cohort) == [(f"{label}/p{at}/ct", label, 5) for at, label in enumerate(LABELS)]
+    assert [case.ties.patient for case in cohort.cases] == ["p0", "p1", "p2", "p3"]
+    assert len(found(series="none").cases) == 20
+
+
+def test_series_that_share_a_folder_or_span_two_are_told_by_their_headers():
+    for at, (series, label) in enumerate(zip(PATIENTS, LABELS, strict=True)):
+        series.write(f"in/{label}", names=lambda number, at=at: f"batch{number // 3}/{number}{at}")
+    cohort = found()
+    assert table(cohort) == [(f"{label}/batch0/0{at}#series", label, 5) for at, label in enumerate(LABELS)]
+    assert len(set(assign_groups(cohort.cases))) == 4
+
+
+def test_two_series_of_one_patient_stay_together_and_one_kind_can_be_chosen():
+    for at, (series, label) in enumerate(zip(PATIENTS, LABELS, strict=True)):
+        series.write(f"in/{label}", names=lambda number, at=at: f"v{at}{number}")
+        Series(-VALUES, patient=series.patient, name="Arterial").write(
+            f"in/{label}", names=lambda number, at=at: f"a{at}{number}"
+        )
+    cohort = found()
+    assert len(cohort.cases) == 8 and len(set(assign_groups(cohort.cases))) == 4
+    assert "several series" in said(cohort) and "'CT Arterial' (4), 'CT Venous' (4)" in said(cohort)
+    assert [Path(case.first_file).name for case in found(series="arter").cases] == [
+        "a00",
+        "a10",
+        "a20",
+        "a30",
+    ]
+    with pytest.raises(RadloomError, match="matches none of 'CT Arterial', 'CT Venous'"):
+        found(series="T2")
+
+
+def test_slices_of_one_series_in_two_classes_keep_the_whole_cohort_as_slices():
+    for at, series in enumerate(PATIENTS):
+        series.write(
+            "in", names=lambda number, at=at: f"{'yes' if at > 1 and number > 1 else 'no'}/p{at}/{number}"
+        )
+    cohort = found()
+    assert [row[2] for row in table(cohort)] == [1] * 20 and len(set(assign_groups(cohort.cases))) == 4
+
+
+@pytest.mark.parametrize("listed_by", ["labels", "sheet"])
+def test_slices_that_a_sheet_lists_one_by_one_stay_images(listed_by):
+    in_class_folders()
+    rows = [(path.relative_to("in"), path.parts[1]) for path in Path("in").rglob("IM*")]
+    listing = sheet("in/list.csv", "image,label", rows)
+    cohort = found(labels=listing) if listed_by == "labels" else found(listing)
+    assert [row[2] for row in table(cohort)] == [1] * 20
+
+
+@pytest.mark.parametrize("heights", [[0], [0, 1, 9, 10, 31], [0, 12, 24]])
+def test_picked_slices_stay_images(heights):
+    for at, label in enumerate(LABELS):
+        Series(VALUES[: len(heights)], patient=f"ID{at}", heights=heights).write(f"in/{label}/p{at}")
+    assert len(found().cases) == 4 * len(heights)
+
+
+def test_slices_with_masks_of_their_own_stay_images():
+    for folder in in_class_folders():
+        for at in range(5):
+            save(folder / f"IM{at:03}_mask.png", np.uint8(255) * MASK[2])
+    assert table(found())[0] == ("no/p0/ct/IM000", "no", 1, "no/p0/ct/IM000_mask.png")
+
+
+def test_the_views_of_a_mammogram_stay_images_and_its_reports_are_passed_over():
+    for at in range(4):
+        ids = {"PatientID": f"ID{at}", "SeriesInstanceUID": f"1.2.{at + 1}"}
+        for view in range(2):
+            dicom.write(Path(f"in/{at + 70}/{view}"), dicom.dataset(texture(view), Modality="MG", **ids))
+        dicom.write(
+            Path(f"in/{at + 70}/cad"), without_pixels(uid.MammographyCADSRStorage, Modality="SR", **ids)
+        )
+    cohort = found(
+        labels=sheet("labels.csv", "patient,label", zip(("ID0", "ID1", "ID2", "ID3"), LABELS, strict=True))
+    )
+    assert [case.label for case in cohort.cases] == ["no"] * 4 + ["yes"] * 4 and "4 reports" in said(cohort)
+
+
+def pacs_export(flat):
+    """Folders and files are numbered, in another order than the patients."""
+    numbers = iter(np.random.default_rng(0).permutation(200))
+    for at, series in enumerate(PATIENTS):
+
+        def place(part, at=at):
+            return Path("in/DICOM") if flat else Path(f"in/DICOM/PA{3 - at}/ST0/SE{part}")
+
+        def name(_=None):
+            return f"{next(numbers):08}"
+
+        ids = series.shared
+        series.write(place(1), names=name)
+        Series(-VALUES, patient=series.patient, name="Lung").write(place(2), names=name)
+        Series(VALUES[:2], patient=series.patient, name="Topogram").write(place(3), names=name)
+        series.rtstruct(place(4) / name(), {"GTV": MASK, "Cord": ~MASK})
+        for part, made in enumerate(
+            (
+                dicom.dataset(
+                    texture(at), Modality="CT", ImageType=["DERIVED", "SECONDARY", "SCREEN SAVE"], **ids
+                ),
+                dicom.dataset(texture(at), Modality="RTDOSE", **ids),
+                without_pixels(uid.XRayRadiationDoseSRStorage, Modality="SR", **ids),
+                without_pixels(uid.RawDataStorage, Modality="CT", **ids),
+                dicom.dataset(texture(at), Modality="CR", SeriesInstanceUID=f"1.2.{at + 1}", **ids),
+            ),
+            5,
+        ):
+            dicom.write(place(part) / name(), made)
+    dicom.write(Path("in/DICOMDIR"), without_pixels(uid.MediaStorageDirectoryStorage))
+    save(Path("in/viewer/icon.png"), texture(0))
+    Path("in/viewer/start.exe").write_bytes(b"MZ")
+    return sheet("labels.csv", "Patient ID,label", zip(("id0", "ID1", "ID2", "ID3"), LABELS, strict=True))
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_pacs_export_works_as_it_is_with_a_sheet_of_patients(flat):
+    cohort = found(labels=pacs_export(flat))
+    assert len(cohort.cases) == 4
+    for case in cohort.cases:
+        headers = [pydicom.dcmread(Path("in", name)) for name in case.scans[0].all_files]
+        at = int(case.ties.patient[2])
+        assert case.label == LABELS[at] and {header.PatientID for header in headers} == {f"ID{at}"}
+        assert [header.get("SeriesDescription", header.Modality) for header in headers] == ["Venous"] * 5 + [
+            "RTSTRUCT"
+        ]
+    assert "4 dose maps, 8 localizers, 8 reports, 4 screen captures, 4 single pictures" in said(cohort)
+    assert "4 series that no outline was drawn on: 'CT Lung' (4)" in said(
+        cohort
+    ) and "viewer/icon.png" in said(cohort)
+    assert len(found(labels="labels.csv", masks="none").cases) == 8
+
+
+def test_a_rerun_opens_no_file(monkeypatch, tmp_path):
+    monkeypatch.setattr("radloom.cache.hashes.SETTLED_NS", 0)
+    settings, opened = load({"labels": pacs_export(flat=False)}), []
+    (tmp_path / "in/viewer/start.exe").unlink()
+
+    def run():
+        cache = HashCache(
+            tmp_path / "hashes.json",
+            lambda path: opened.append(path) or identifiers.header_tag(path),
+            identifiers.is_current,
+        )
+        cohort = discover(Path("in"), settings, True, None, cache)
+        cache.save()
+        return table(cohort)
+
+    first = run()
+    assert len(opened) == 4 * 18
+    opened.clear()
+    monkeypatch.setattr(files, "_looks_like_image", opened.append)
+    assert run() == first and not opened
+    assert not any(secret in (tmp_path / "hashes.json").read_text() for secret in ("ID0", "id0", "1.2.826"))
+
+
+def test_a_patient_without_an_outline_is_named_and_an_outline_of_a_lost_series_still_finds_its_patient():
+    folders = in_class_folders()
+    for series, folder in zip(PATIENTS[:3], folders, strict=False):
+        series.seg(folder.parent / "seg/1.dcm", {"GTV": MASK})
+    with pytest.raises(RadloomError, match=r"Only some images have masks.*yes/p3/ct"):
+        found()
+    Series(VALUES, patient="ID3", name="Lost").rtstruct("in/rs", {"GTV": MASK})
+    assert [row[3] for row in table(found())] == [
+        "no/p0/seg/1.dcm",
+        "no/p1/seg/1.dcm",
+        "yes/p2/seg/1.dcm",
+        "rs",
+    ]
+
+
+def test_scans_that_an_anonymiser_gave_one_set_of_ids_go_by_their_folders():
+    for at, label in enumerate(LABELS):
+        series = Series(VALUES, heights=np.arange(5) + 0.01 * at)
+        series.write(f"in/{label}/p{at}/ct")
+        series.rtstruct(f"in/{label}/p{at}/rs", {"GTV": MASK})
+    assert table(found()) == [
+        (f"{label}/p{at}/ct", label, 5, f"{label}/p{at}/rs") for at, label in enumerate(LABELS)
+    ]
+
+
+@pytest.mark.parametrize("name", ["ct_mask.nii.gz", "mask.nii.gz", "ct/Segmentation.seg.nrrd"])
+def test_a_series_takes_a_mask_that_is_named_after_it_or_lies_beside_it_alone(name):
+    for folder in in_class_folders():
+        nifti(folder.parent / "x.nii.gz", MASK.astype(np.uint8), AXIAL).rename(folder.parent / name)
+    assert table(found())[2] == ("yes/p2/ct", "yes", 5, f"yes/p2/{name}")
+
+
+def test_a_damaged_slice_stays_with_its_series():
+    (in_class_folders()[0] / "IM004").write_bytes(bytes(128) + b"DICM")
+    assert table(found())[0] == ("no/p0/ct", "no", 5)
+
+
+def test_a_sheets_cell_may_name_a_series_and_its_outline_is_named_or_found():
+    for at, series in enumerate(PATIENTS):
+        series.write(f"p{at}/study/ct")
+        Series(-VALUES, patient=series.patient, name="Lung").write(f"p{at}/study/lung")
+        series.rtstruct(f"p{at}/rt/rs.dcm", {"GTV": MASK})
+    for image, mask in (
+        ("study/ct/", "rt/rs.dcm"),
+        ("study/ct", "rt"),
+        ("study", "rt"),
+        ("study/ct", None),
+        ("study", None),
+    ):
+        rows = [(f"p{at}/{image}", label, f"p{at}/{mask}" if mask else "") for at, label in enumerate(LABELS)]
+        case = found(sheet("sheet.csv", "image,label,mask", rows)).cases[3]
+        assert case.scans[0].all_files == [*(f"p3/study/ct/IM00{at}" for at in range(5)), "p3/rt/rs.dcm"]
+    with pytest.raises(
+        RadloomError, match=r"p0/study: it holds 2 series: 'CT Venous' \(5 files\), 'CT Lung'"
+    ):
+        found("sheet.csv", masks="none")
+    shutil.rmtree("p1/study")
+    Path("p1/study").mkdir()
+    with pytest.raises(RadloomError, match="p1/study: it is a folder with no DICOM slices"):
+        found("sheet.csv")
+
+
+def test_a_sheet_of_labels_may_name_series_by_their_folders():
+    in_class_folders()
+    rows = [(f"p{at}/ct", label) for at, label in enumerate(LABELS[::-1])]
+    assert [row[1:] for row in table(found(labels=sheet("labels.csv", "image,label", rows)))] == [
+        (label, 5) for label in LABELS[::-1]
+    ]
+
+
+def test_pet_that_cannot_be_had_in_suv_gets_a_note():
+    Series(VALUES, modality="PT").write("in/pet", Units="BQML")
+    assert "not SUV, since it has no PatientWeight: 1 image (pet)" in said(found(labelled=False))
+
+
+def test_a_detached_header_stands_for_its_voxels_too():
+    metaimage("in/x.mhd", VALUES, AXIAL)
+    metaimage("in/x_mask.mhd", MASK, AXIAL, compressed=True)
+    (case,) = found(labelled=False).cases
+    assert case.scans[0].all_files == ["x.mhd", "x.raw", "x_mask.mhd", "x_mask.zraw"]
