@@ -110,8 +110,7 @@ def figure(examples: Mapping[str, list[Cut]], placed: bool, in_millimetres: bool
     where = (
         "where its region is largest. The orange line encloses the region" if masked else "through its middle"
     )
-    sides = " R is the patient's right, A anterior and S superior."
-" Oblique scans are cut in their own nearest planes."
+    sides = " R is the patient's right, A anterior and S superior. An oblique scan keeps its own planes."
     caption = (
         f"One volume of each class as it was measured, cut in three planes {where}.{sides if placed else ''}"
     )
