@@ -64,20 +64,29 @@ output: results
 #  keep: []
 
 #preprocess:
-#  # The longer side in pixels, native, or auto: 256 without masks, native with
+#  # The longer side in pixels, native, or auto: 256 without masks, native for pictures with masks, and
+#  # voxels of 1 mm for volumes with masks
 #  size: auto
-#  # Resample to this pixel size instead
+#  # Resample to this pixel size instead. A volume with a mask gets cubes, on IBSI's grid
 #  spacing_mm: null
+#  # Of the image: linear, cubic or nearest. A mask's is always linear
+#  interpolation: linear
 #  # auto gives lengths in mm where the file has a pixel spacing; pixels never does
 #  lengths: auto
 #  # physical keeps the file's units. The others map a range to 0 and 255. robust: the 0.1 and 99.9
-#  # percentiles; nominal: the file's range; [low, high]: a clipped window. auto is physical for CT and
-#  # PET with masks, [-1000, 400] for CT without, and otherwise robust
+#  # percentiles; nominal: the file's range; [low, high]: a clipped window. auto is physical for volumes,
+#  # CT and PET with masks, [-1000, 400] for CT without, and otherwise robust
 #  intensity: auto
+#  # [low, high] in the file's units: only the mask's voxels in this range count, except for shape.
+#  # Either end may be null
+#  resegment: null
+#  # Then also leave out those more than so many deviations from the mean
+#  outlier_sigma: null
 #  # Red, green, blue, or a channel's number from 0. By default, colour's luminance
 #  channel: null
-#  # Of volumes: all (averaged), middle, or the largest mask area
-#  slices: all
+#  # auto measures volumes in 3D, and 3d also a lone slice with a mask. Otherwise in 2D: all slices
+#  # (averaged), the middle one, or that with the largest mask area
+#  slices: auto
 #  # Mirror images whose right half is the brighter
 #  flip: false
 #  # Bring out round masses with a Gabor filter
@@ -94,8 +103,12 @@ output: results
 
 #features:
 #  # By default dwt, fft, gabor, glcm, hist, layout, lbp, local, spots, symmetry; with masks dwt, fft,
-#  # gabor, glcm, hist, lbp, local, margin, shape, spots
+#  # gabor, glcm, hist, lbp, local, margin, shape, spots; for volumes with masks dwt, fft, gabor, glcm,
+#  # hist, local3d, margin3d, ibsi. ibsi stands for morph, loc, stat, ih, ivh, cm, rlm, szm, dzm, ngt,
+#  # ngl
 #  families: null
+#  # Grey levels of glcm and IBSI's families: {count: 32} (default) or {width: 25}
+#  bins: null
 #  # Python files of your own, each of which adds a family
 #  plugins: []
 #  dwt:
@@ -113,14 +126,20 @@ output: results
 #    # auto samples each smooth sub-band on a lattice; 1 takes every pixel
 #    stride: auto
 #  glcm:
-#    # Grey levels
+#    # Grey levels, unless features.bins is set
 #    levels: 32
 #    # Pixel distances; each gives 23 columns
 #    distances: [1]
-#    # Angles to average over
+#    # Angles to average over. In 3D, all 13 directions are
 #    angles: [0, 45, 90, 135]
 #    # Count each pair in both directions
 #    symmetric: true
+#  ivh:
+#    # Of the intensity-volume histogram, as features.bins. By default it is not binned
+#    bins: null
+#  morph:
+#    # Include Moran's I and Geary's C, which are sums over pairs
+#    autocorrelation: true
 
 #evaluation:
 #  # Which to run

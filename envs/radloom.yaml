@@ -13,6 +13,7 @@ dependencies:
   - matplotlib==3.11.2
   - netpbmfile==2026.1.29
   - nibabel==5.5.0
+  - numba==0.68.1
   - numpy==2.4.6
   - opencv-python-headless==5.1.0.95
   - openpyxl==3.1.5

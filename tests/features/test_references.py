@@ -32,7 +32,10 @@ def test_ibsi_phantom(shared):
     where = tuple(voxels[["slice", "row", "column"]].to_numpy().T)
     image, mask = np.zeros((2, *(axis.max() + 1 for axis in where), 1), np.uint8)
     image[where], mask[where] = (voxels[["level"]] - 0.5) * 256 / 6, voxels[["in_region"]]
-    settings = {"preprocess": EXACT, "features": {"families": ["glcm"], "glcm": {"levels": 6}}}
+    settings = {
+        "preprocess": EXACT | {"slices": "all"},
+        "features": {"families": ["glcm"], "glcm": {"levels": 6}},
+    }
     found = radloom.extract(image, mask, settings)
     expected = pd.read_csv(shared / "reference/ibsi-glcm.csv", index_col=0)["value"].to_dict()
     assert {name: float(f"{value:.3g}") for name, value in found.items()} == expected

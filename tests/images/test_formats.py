@@ -156,7 +156,9 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_lossless_form_gives_the_same_features(form, tmp_path):
     FORMS[form](path := tmp_path / "named wrongly.JPG")
-    assert radloom.extract(path, None, SETTINGS) == pytest.approx(
+    # Some forms repeat the picture in several slices.
+    settings = SETTINGS | {"preprocess": SETTINGS.get("preprocess", {}) | {"slices": "all"}}
+    assert radloom.extract(path, None, settings) == pytest.approx(
         radloom.extract(GREY, None, SETTINGS), rel=1e-6
     )
 

@@ -215,7 +215,7 @@ def test_every_pair_of_forms_and_orientations_gives_the_same_features(tmp_path):
 def test_every_placed_form_of_a_volume_gives_the_same_statistics(seed, tmp_path):
     random = np.random.default_rng(seed)
     volume = np.stack([texture(at, SHAPE[1:]) for at in range(SHAPE[0])])
-    settings = {"features": {"families": ["hist", "glcm"]}}
+    settings = {"preprocess": {"size": "native"}, "features": {"families": ["hist", "glcm"]}}
     pair = [
         any_placed_form(random, tmp_path / str(at), each, PLACE) for at, each in enumerate((volume, MASK))
     ]

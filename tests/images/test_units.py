@@ -74,7 +74,7 @@ def test_nothing_far_from_the_region_changes_any_feature(seed):
     far = ~disc(SHAPE, 1.6 * radius + 11, centre)
     for other in (-3024, random.integers(-1000, 3000, values.shape)):
         changed = np.where(far, other, values).astype(np.int16)
-        assert radloom.extract(scan(changed, **header), mask, EVERY_FAMILY) == expected
+        np.testing.assert_equal(radloom.extract(scan(changed, **header), mask, EVERY_FAMILY), expected)
 
 
 def test_the_field_of_view_changes_no_feature():
@@ -135,7 +135,7 @@ def test_a_disc_has_its_size_in_millimetres_on_any_grid(spacing, preprocess):
 def test_a_family_declares_whether_it_gives_lengths(name):
     settings = {"features": {"families": [name]}}
     fine, coarse = (radloom.extract(scan(BODY, PixelSpacing=[mm, mm]), REGION, settings) for mm in (0.5, 2))
-    assert (fine != coarse) == BUILT_IN[name].lengths
+    assert (str(fine) != str(coarse)) == BUILT_IN[name].lengths
 
 
 def ultrasound(*deltas):

@@ -13,6 +13,7 @@ from radloom.cache import arrays
 from radloom.cache.feature_files import read_features
 from radloom.cohort.table import read_table
 from radloom.features.registry import default_families
+from radloom.images.image import Image
 from radloom.settings import load
 from support.cohorts import disc, texture
 from support.running import radloom, rows
@@ -42,12 +43,18 @@ def test_the_per_image_files_and_the_table():
 
 
 @pytest.mark.filterwarnings("error", "ignore:The model was saved by another scikit-learn")
-def test_the_model_scores_pictures_silently_and_refuses_volumes_whose_features_have_changed():
+def test_the_model_scores_pictures_and_volumes_as_it_did_and_refuses_what_has_changed():
     model = api.load_model(STORED)
     scores = model.predict([(texture(9, (16, 16), lesion), MASK) for lesion in (0, 70)])
     assert list(scores["probability_tumour"]) == pytest.approx([0.071, 0.478], abs=0.02)
-    with pytest.raises(api.RadloomError, match=r"For a volume in pixels.*Run the study again"):
-        model.predict([(np.stack([texture(9, (16, 16))] * 2), np.stack([MASK] * 2))])
+    volumes = [np.stack([texture(9, (16, 16), lesion), texture(3, (16, 16))]) for lesion in (0, 70)]
+    masks = np.stack([MASK, disc((16, 16), 3)])
+    scores = model.predict([(volume, masks) for volume in volumes])
+    assert list(scores["probability_tumour"]) == pytest.approx([0.065, 0.13], abs=0.02)
+    oblong = Image(volumes[0])
+    oblong.set_spacing(0.9, 0.6)
+    with pytest.raises(api.RadloomError, match=r"For a volume in oblong.*Run the study again"):
+        model.predict([(oblong, masks)])
 
 
 def test_a_whole_results_folder_verifies_explains_predicts_and_reruns(released):
@@ -68,10 +75,11 @@ def test_a_whole_results_folder_verifies_explains_predicts_and_reruns(released):
     assert len(list(released.glob("results/features/*/*"))) == len(rows("results/samples.csv"))
 
 
+@pytest.mark.parametrize("kind", ["picture in pixels", "volume in pixels", "volume in square millimetres"])
 @pytest.mark.parametrize("masked", [False, True])
-def test_every_feature_of_a_plain_picture_still_means_what_it_did(masked):
+def test_every_feature_of_a_model_of_format_1_still_means_what_it_did(masked, kind):
     settings = load({"preprocess": {"flip": True, "intensity": "nominal"}})
-    references = probes.of_format_1("picture in pixels", settings, masked, default_families(masked))
+    references = probes.of_format_1(kind, settings, masked, default_families(masked))
     assert len(references) == 3 and all(len(each.columns) > 350 and not each.changed() for each in references)
 
 

@@ -4,9 +4,9 @@ Jobs take it in two halves, `prepare` and then the extractor, with the cache bet
 """
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import PIL.Image
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from radloom.features.extractor import Extractor
     from radloom.images.readers.dicom_folders import Folder
     from radloom.settings import Settings
+
+JURY = 5  # images that are read to learn whether a cohort is one of volumes
+Item = TypeVar("Item")
 
 
 class NibabelImage(Protocol):
@@ -110,6 +113,26 @@ def load(image: Source, masks: Sequence[Source], settings: "Settings") -> tuple[
         return stacks.regular(source, bridge_gaps=settings.on_missing_slice == "interpolate"), own
 
 
+def is_volume(image: Source, masks: Sequence[Source], settings: "Settings") -> bool | None:
+    """None for a bad image, whose fault is told when it is measured."""
+    try:
+        return len(load(image, masks, settings)[0].values) > 1
+    except BadImage:
+        return None
+
+
+def mostly(items: Sequence[Item], test: Callable[[Item], bool | None]) -> bool:
+    """Whether it holds for at least half of a few evenly spread items. One that gives None has no say."""
+    votes = {True: 0, False: 0}
+    spread = items[:: max(len(items) // JURY, 1)]
+    for item in spread:
+        if (vote := test(item)) is not None:
+            votes[vote] += 1
+        if 2 * max(votes.values()) > JURY:
+            break
+    return votes[True] >= max(votes[False], 1)
+
+
 def prepare(
     image: Source, masks: Sequence[Source], settings: "Settings", watch: Watch | None = None
 ) -> Preprocessed:
@@ -126,14 +149,38 @@ def measure(
     families: Collection[str] | None = None,
 ) -> tuple[dict[str, float], Preprocessed]:
     """The features by column, and the working image. A `BadImage` names the file."""
+    with _blaming(image):
+        return _features(prepare(image, masks, settings), extractor, families)
+
+
+def measure_alone(
+    image: Source, masks: Sequence[Source], configure: Callable[[bool], tuple["Settings", "Extractor"]]
+) -> tuple[dict[str, float], Preprocessed]:
+    """For an image of no cohort. `configure` is told whether it is a volume."""
+    settings, extractor = configure(False)  # a wrong setting is told before the image is read
+    with _blaming(image):
+        source, regions = load(image, masks, settings)
+        if len(source.values) > 1:
+            settings, extractor = configure(True)
+        return _features(
+            preprocess(source, regions, settings.preprocess, settings.mask_label), extractor, None
+        )
+
+
+@contextmanager
+def _blaming(image: Source) -> Iterator[None]:
     try:
-        working = prepare(image, masks, settings)
         with naming_the_file(image):
-            by_family = extractor(working.image, working.mask, families)
+            yield
     except BadImage as error:
         kind = EmptyMask if isinstance(error, EmptyMask) else BadImage
         raise kind(f"{_name(image)}: {error}") from None
+
+
+def _features(
+    working: Preprocessed, extractor: "Extractor", families: Collection[str] | None
+) -> tuple[dict[str, float], Preprocessed]:
     features: dict[str, float] = {}
-    for name, values in by_family.items():
+    for name, values in extractor(working.image, working.mask, families).items():
         features.update(zip(extractor.columns_of[name], values.tolist(), strict=True))
     return features, working

@@ -4,7 +4,7 @@ import importlib.util
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -13,8 +13,8 @@ from typing import Any
 
 from radloom.digests import file_sha256
 from radloom.errors import PluginError, RadloomError
-from radloom.features.family import Family, View
-from radloom.features.registry import BUILT_IN, FeatureSettings
+from radloom.features.family import Family
+from radloom.features.registry import BUILT_IN, IBSI, FeatureSettings
 from radloom.parallel import PLUGIN_MODULES
 
 NAME = re.compile("[a-z][a-z0-9_]*")
@@ -32,7 +32,7 @@ def load_plugins(paths: Iterable[str]) -> dict[str, Family[Any]]:
             raise RadloomError(
                 f"The plugin {path} names its family, so give it a plain name, like spread.py."
             )
-        if path.stem in {*BUILT_IN, *found, *FeatureSettings.model_fields, *dir(FeatureSettings)}:
+        if path.stem in {*BUILT_IN, IBSI, *found, *FeatureSettings.model_fields, *dir(FeatureSettings)}:
             raise RadloomError(f"The name of the plugin {path} is taken. Rename the file and its columns.")
         found[path.stem] = _run(path.resolve(), file_sha256(path))
     return found
@@ -52,11 +52,14 @@ def _run(path: Path, sha256: str) -> Family[Any]:
     if not isinstance(family := getattr(module, "FAMILY", None), Family):
         raise RadloomError(f"The plugin {path} must define FAMILY, a radloom.features.family.Family.")
 
-    def compute(view: View, options: Any) -> dict[str, float]:
-        with _blaming(path):
-            return family.compute(view, options)
+    def blamed(compute: Callable[[Any, Any], dict[str, float]]) -> Callable[[Any, Any], dict[str, float]]:
+        def guarded(given: Any, options: Any) -> dict[str, float]:
+            with _blaming(path):
+                return compute(given, options)
 
-    return replace(family, compute=compute)
+        return guarded
+
+    return replace(family, compute=blamed(family.compute), pooled=family.pooled and blamed(family.pooled))
 
 
 @contextmanager

@@ -56,6 +56,20 @@ class Settings(CohortSettings):
         """The paths that the user gave as input."""
         return [path for path in (None if self.is_demo else self.input, self.labels) if path]
 
+    def for_masked(self, volumes: bool) -> "Settings":
+        """With what depends on whether the images that have masks are volumes spelt out."""
+        slices = self.preprocess.slices
+        if slices == "auto":
+            slices = "3d" if volumes else "all"
+        parts = {
+            "preprocess": self.preprocess.model_copy(update={"slices": slices}),
+            "features": self.features,
+        }
+        if slices == "3d":
+            families = self.features.chosen(masked=True, volumes=True)
+            parts["features"] = self.features.model_copy(update={"families": families})
+        return self.model_copy(update=parts)
+
     def with_absolute_paths(self) -> "Settings":
         """For a process that starts in another folder."""
         plugins = list(map(os.path.abspath, self.features.plugins))

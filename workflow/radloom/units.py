@@ -5,7 +5,7 @@ from typing import Any
 
 from radloom.features.family import Family
 from radloom.images.facts import Facts
-from radloom.images.image import GREY_LEVELS
+from radloom.images.image import ARBITRARY, GREY_LEVELS
 from radloom.images.settings import PreprocessSettings
 
 # By quantity, the setting with which every image has the same unit.
@@ -18,8 +18,11 @@ def units_of(
     """By quantity."""
     units = {}
     if settings.intensity == "auto":  # under any other setting, the user has chosen one scale for all
-        physical = settings.scale_for(facts.intensity_unit, masked) == "physical"
-        units["values"] = facts.intensity_unit if physical else GREY_LEVELS
+        if settings.scale_for(facts.intensity_unit, masked, facts.slices) != "physical":
+            units["values"] = GREY_LEVELS
+        elif facts.intensity_unit or facts.format == "DICOM":  # other formats may hold any unit
+            units["values"] = facts.intensity_unit or ARBITRARY
     if any(family.lengths for family in families):
-        units["lengths"] = "millimetres" if facts.spacing_mm and settings.lengths == "auto" else "pixels"
+        known = facts.slice_mm if masked and settings.in_3d(facts.slices, masked) else facts.spacing_mm
+        units["lengths"] = "millimetres" if known and settings.lengths == "auto" else "pixels"
     return units

@@ -3,11 +3,12 @@
 import json
 import warnings
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from radloom.features.extractor import Extractor
-from radloom.measure import Source, measure
+from radloom.images.preprocess import Preprocessed
+from radloom.measure import Source, measure, measure_alone
 from radloom.parallel import one_thread
 from radloom.settings import Layer, Settings, load
 
@@ -19,26 +20,29 @@ def extract(image: Source, mask: Source | None = None, settings: Layer | None = 
     RTSTRUCT, a SEG or their folder. `settings` is shaped like config.yaml.
     Raises `RadloomError` for an image that cannot be used, or a wrong setting.
     """
-    checked, extractor = configure(settings, masked=mask is not None)
     with one_thread():
-        return features_of(image, [] if mask is None else [mask], checked, extractor)
+        configured = partial(configure, settings, mask is not None)
+        return _warning(*measure_alone(image, [] if mask is None else [mask], configured))
 
 
 def features_of(
     image: Source, masks: list[Source], settings: Settings, extractor: Extractor
 ) -> dict[str, float]:
-    """With a warning for what a run would put in a note."""
-    features, working = measure(image, masks, settings, extractor)
+    return _warning(*measure(image, masks, settings, extractor), depth=4)
+
+
+def _warning(features: dict[str, float], working: Preprocessed, depth: int = 3) -> dict[str, float]:
+    """The features, with a warning for what a run would put in a note."""
     if cause := working.source.encoding.no_suv:
-        warnings.warn(f"The PET stays in its own units, not SUV, since {cause}.", stacklevel=3)
+        warnings.warn(f"The PET stays in its own units, not SUV, since {cause}.", stacklevel=depth)
     return features
 
 
-def configure(settings: Layer | None, masked: bool) -> tuple[Settings, Extractor]:
+def configure(settings: Layer | None, masked: bool, volumes: bool = False) -> tuple[Settings, Extractor]:
     text = json.dumps(dict(settings or {}), default=_plain)
-    configured = _configure(text, masked)
+    configured = _configure(text, masked, volumes)
     # A plugin may have been edited since.
-    return _configure.__wrapped__(text, masked) if configured[0].features.plugins else configured
+    return _configure.__wrapped__(text, masked, volumes) if configured[0].features.plugins else configured
 
 
 def plain_settings(settings: Layer | None) -> Layer:
@@ -47,9 +51,11 @@ def plain_settings(settings: Layer | None) -> Layer:
 
 
 @lru_cache(maxsize=32)
-def _configure(settings: str, masked: bool) -> tuple[Settings, Extractor]:
+def _configure(settings: str, masked: bool, volumes: bool) -> tuple[Settings, Extractor]:
     loaded = load(json.loads(settings))
-    return loaded, Extractor(loaded.features, masked and loaded.masks != "none")
+    if masked := masked and loaded.masks != "none":
+        loaded = loaded.for_masked(volumes)
+    return loaded, Extractor(loaded.features, masked)
 
 
 def _plain(value: Any) -> Any:

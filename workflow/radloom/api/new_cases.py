@@ -179,7 +179,7 @@ def measure_new(
 ) -> Measured | BadImage:
     families = extractor.families_behind(about.columns)
     try:
-        features, working = measure(*new, settings, extractor, families)
+        features, working = measure(*new, settings, extractor, None if extractor.same_slices else families)
     except BadImage as error:
         return error
     path = _path(new.image)

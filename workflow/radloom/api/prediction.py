@@ -105,7 +105,7 @@ class StudyModel:
                 "This model was trained with masks, so each new image needs one too: x_mask.png beside "
                 "x.png, a sheet with a `mask` column, or in Python a list of (image, mask) tuples."
             )
-        extractor = Extractor(settings.features, self.about.masked)
+        extractor = Extractor(settings.features, self.about.masked, same_slices=self.about.probes is None)
         if lost := [name for name in columns if name not in extractor.columns]:
             raise RadloomError(
                 f"The model needs {some(lost)}, which this radloom does not compute. {UPGRADE}"
@@ -182,7 +182,7 @@ class StudyModel:
         # The labels must come from the column that they came from in the study, whatever else the sheet has.
         label = self.about.roles.get("label", "label")
         pinned = {} if canonical(label) == "label" else {"columns": {"label": label}}
-        return load(self.about.settings, fixed, pinned, *overrides)
+        return load(probes.AS_FORMAT_1, self.about.settings, fixed, pinned, *overrides)
 
     def _check_meaning(self, case: Case, kind: str, settings: Settings) -> None:
         """Refuse an image for whose kind the model's features now come out differently."""

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from radloom.api.extraction import configure, features_of, image_and_masks
 from radloom.base import Array
 from radloom.errors import RadloomError
+from radloom.measure import is_volume, mostly
 from radloom.parallel import one_thread
 from radloom.settings import Layer
 
@@ -18,7 +19,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns paths, arrays or (image, mask) pairs into rows of features.
 
     A DataFrame gives images in its first column, and masks in a second. Fitting learns nothing
-    from the images, except whether they come with masks.
+    from the images, except whether they come with masks, and whether those are of volumes.
     """
 
     def __init__(self, settings: Layer | None = None) -> None:
@@ -26,7 +27,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Iterable[Any], y: Any = None) -> Self:
         self.masked_ = any(isinstance(item, tuple) for item in _items(X))
-        configure(self.settings, self.masked_)
+        settings, _ = configure(self.settings, self.masked_)
+        self.volumes_ = self.masked_ and mostly(
+            _items(X), lambda item: is_volume(*image_and_masks(item), settings)
+        )
         return self
 
     def transform(self, X: Iterable[Any]) -> Array:
@@ -34,13 +38,16 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         masked = getattr(self, "masked_", False)
         if any(bool(masks) != masked for _, masks in pairs):
             raise RadloomError("Give a mask with every image or with none, the same in fit and in transform.")
-        settings, extractor = configure(self.settings, masked)
+        settings, extractor = configure(self.settings, masked, getattr(self, "volumes_", False))
         with one_thread():
             rows = [list(features_of(image, masks, settings, extractor).values()) for image, masks in pairs]
         return np.reshape(rows, (len(rows), len(extractor.columns)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        return np.array(list(configure(self.settings, getattr(self, "masked_", False))[1].columns), object)
+        _, extractor = configure(
+            self.settings, getattr(self, "masked_", False), getattr(self, "volumes_", False)
+        )
+        return np.array(list(extractor.columns), object)
 
 
 def _items(X: Any) -> list[Any]:

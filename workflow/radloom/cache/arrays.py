@@ -13,6 +13,7 @@ from radloom.cache.paths import FORMAT_VERSION, array_path
 from radloom.digests import file_sha256, sha256
 from radloom.images.facts import Facts
 from radloom.images.image import UPRIGHT, Geometry, Image
+from radloom.images.working import Scope, Working, scope_of
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Description:
     array_sha256: str = ""
     mask_array_sha256: str = ""
     source_files_sha256: list[str] = field(default_factory=list)  # of an image in several files
+    scope: Scope = field(default_factory=Scope)
 
     def hashes(self, key: str) -> dict[str, str]:
         """Of the arrays, by path."""
@@ -41,10 +43,16 @@ class Description:
 
 def write(root: Path, key: str, image: Image, mask: Array | None, about: Description) -> None:
     about.affine, about.geometry, about.unit = image.affine.tolist(), image.geometry, image.unit
+    about.scope = scope_of(image)
     about.array_sha256 = _write_npy(root / array_path(key), image.values)
     if mask is not None:
         about.mask_array_sha256 = _write_npy(root / array_path(key, "mask.npy"), mask)
-    content = {"format_version": FORMAT_VERSION, **vars(about), "facts": asdict(about.facts)}
+    content = {
+        "format_version": FORMAT_VERSION,
+        **vars(about),
+        "facts": asdict(about.facts),
+        "scope": asdict(about.scope),
+    }
     atomic.write(
         root / array_path(key, "json"), json.dumps(content | {"checksum": _checksum(content)}).encode()
     )
@@ -59,7 +67,9 @@ def read_description(root: Path, key: str) -> Description | None:
     if not isinstance(content, dict) or content.pop("checksum", None) != _checksum(content):
         return None
     del content["format_version"]
-    return Description(facts=Facts(**content.pop("facts")), **content)
+    return Description(
+        facts=Facts(**content.pop("facts")), scope=Scope(**content.pop("scope", {})), **content
+    )
 
 
 def read(root: Path, key: str, about: Description) -> tuple[Image, Array | None] | None:
@@ -67,7 +77,8 @@ def read(root: Path, key: str, about: Description) -> tuple[Image, Array | None]
     if not all((root / name).exists() and file_sha256(root / name) == expected[name] for name in expected):
         return None
     values, *masks = (np.array(np.load(root / name), copy=None, ndmin=3) for name in expected)
-    return Image(values, np.array(about.affine), about.geometry, about.unit), masks[0] if masks else None
+    image = Working(values, np.array(about.affine), about.geometry, about.unit, scope=about.scope)
+    return image, masks[0] if masks else None
 
 
 def _write_npy(path: Path, stack: Array) -> str:

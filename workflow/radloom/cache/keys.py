@@ -47,9 +47,9 @@ class Recipe:
         conda: Path | None = None,
         sketched: bool = False,
     ) -> None:
-        preprocess = settings.preprocess.model_dump(mode="json") | {
-            "size": settings.preprocess.longer_side(masked)
-        }
+        preprocess = settings.preprocess.model_dump(mode="json")
+        if settings.preprocess.slices != "3d":  # there, `auto` is none of the other sizes
+            preprocess["size"] = settings.preprocess.longer_side(masked)
         self.array = digest(preprocess, settings.for_reading(), array_code().key(conda))
         self.families: dict[str, str] = {}
         for name, family in extractor.families.items():
@@ -58,6 +58,8 @@ class Recipe:
             options = [
                 extractor.options[other].model_dump(mode="json", exclude_defaults=True) for other in used
             ]
+            if family.binned and settings.features.bins:
+                options.append(settings.features.bins.model_dump(mode="json"))
             self.families[name] = digest(
                 name, list(filter(None, options)), family_code(name, settings).key(conda)
             )

@@ -10,7 +10,10 @@ import numpy as np
 
 from radloom.base import Array, Section
 from radloom.errors import BadImage
+from radloom.features.bins import Bins
+from radloom.features.voxels import Voxels
 from radloom.images.image import Image
+from radloom.images.working import Scope
 
 Options = TypeVar("Options", bound=Section)
 Shared = TypeVar("Shared")
@@ -35,6 +38,9 @@ class View:
     options: Mapping[str, Section] = field(default_factory=dict)  # of the families that are switched on
     wanted: Collection[str] = ()  # those of them that are being computed now
     span: tuple[float, float] | None = None  # in physical units: the range of the region, over all slices
+    outline: Array | None = None  # the mask before re-segmentation, if that took pixels from it
+    scope: Scope = field(default_factory=Scope)
+    bins: Bins | None = None
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     @classmethod
@@ -78,6 +84,13 @@ class View:
     def values(self) -> Array:
         return select(self.image[self.box], self.inside)
 
+    @cached_property
+    def voxels(self) -> Voxels:
+        """The same slice, for a family that is written for two and three dimensions."""
+        mask = None if self.mask is None else self.mask[None]
+        outline = mask if self.outline is None else self.outline[None]
+        return Voxels(self.plane, outline, mask, self.scope, self.bins, 2, self.span, self.options)
+
     def around(self, margin: int, align: int = 1) -> Box:
         """The bounding box with a margin, starting at a multiple of `align`."""
         rows, columns = (
@@ -100,9 +113,22 @@ class Family(Generic[Options]):
     columns: Callable[[Options], dict[str, str]]  # name and description, in the table's order
     method: Callable[[Options], str]  # a noun phrase for the methods paragraph
     reference: str = ""
-    suits: Literal["any", "masks", "whole images"] = "any"  # where it is on by default; `masks` needs them
+    # Where it is on by default. `masks` needs them, and `volumes` means those with masks.
+    suits: Literal["any", "masks", "whole images", "volumes"] = "any"
     borrows: tuple[str, ...] = ()  # other families whose options change this one's values
     lengths: bool = False  # some values are in millimetres if the file gives a spacing, and else in pixels
+    # For a volume as a whole. Without it, each slice is computed and the values are averaged.
+    pooled: Callable[[Voxels, Options], dict[str, float]] | None = None
+    planar: bool = True  # if not, even a picture is given to `pooled`, as a volume of one slice
+    outline: bool = False  # it describes the mask as it was drawn, so needs one, and is not re-segmented
+    binned: bool = False  # `features.bins` changes its values
+    gaps: bool = False  # a value that is undefined for a region may be NaN, also in a picture
+    codes: Callable[[Options], dict[str, str]] | None = None  # by column, IBSI's identifier
+    method_for: Callable[[Options, bool, Bins | None], str] | None = None  # if 3D or the bins change `method`
+
+    @property
+    def needs_masks(self) -> bool:
+        return self.suits == "masks" or self.outline
 
 
 def to_grey_levels(values: Array, low: float, high: float) -> Array:

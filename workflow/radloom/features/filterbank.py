@@ -73,6 +73,32 @@ class FilterBank:
         self._margin = margin
 
 
+def slice_magnitudes(planes: Array, points: Box, sigma: float, orientations: int) -> Iterator[Array]:
+    """Each orientation's magnitude at a wavelength of σ, at the same `points` of every slice.
+
+    The filter is separable. For many small slices, a matrix product along each axis beats their transforms.
+    """
+    slices, rows, columns = planes.shape
+    lines = planes.transpose(1, 0, 2).reshape(-1, columns)
+    for orientation in range(orientations):
+        angle = orientation * math.pi / orientations
+        down = _mirrored_filter(rows, math.sin(angle) / sigma, sigma)[points[0]]
+        across = np.ascontiguousarray(_mirrored_filter(columns, math.cos(angle) / sigma, sigma)[points[1]].T)
+        filtered = (lines @ across.view(np.float32)).view(np.complex64)
+        yield np.abs(down @ filtered.reshape(rows, -1)).reshape(len(down), slices, -1).transpose(1, 0, 2)
+
+
+@lru_cache(maxsize=512)
+def _mirrored_filter(size: int, frequency: float, sigma: float) -> Array:
+    """(size, size): one axis of a filter, on a line that is mirrored at both ends."""
+    offsets = np.arange(-math.ceil(REACH * sigma), math.ceil(REACH * sigma) + 1)
+    taps = np.exp(-(offsets**2) / (2 * sigma**2) + 2j * math.pi * frequency * offsets)
+    periodic = np.zeros(2 * size, np.complex64)
+    np.add.at(periodic, offsets % (2 * size), taps / (math.sqrt(2 * math.pi) * sigma))
+    at = np.arange(size)
+    return np.asarray(periodic[at[:, None] - at] + periodic[at[:, None] + at + 1])
+
+
 def _fast_size(least: int, stride: int) -> int:
     return int(stride * scipy.fft.next_fast_len(-(-least // stride), real=True))
 

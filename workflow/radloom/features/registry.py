@@ -8,7 +8,8 @@ from typing import Any, ClassVar, TypeAlias
 from pydantic import Field, create_model, field_validator
 
 from radloom.base import Section
-from radloom.features import families
+from radloom.features import families, ibsi
+from radloom.features.bins import MOST_LEVELS, Bins
 from radloom.features.family import Family
 
 Families: TypeAlias = Mapping[str, Family[Any]]
@@ -19,7 +20,13 @@ BUILT_IN: Families = {
 }
 
 
-def default_families(masked: bool) -> list[str]:
+IBSI = "ibsi"  # stands for all of IBSI's families
+
+
+def default_families(masked: bool, volumes: bool = False) -> list[str]:
+    if masked and volumes:
+        others = [name for name, family in BUILT_IN.items() if family.pooled and name not in ibsi.FAMILIES]
+        return [*others, IBSI]
     kinds = ("any", "masks" if masked else "whole images")
     return [name for name, family in BUILT_IN.items() if family.suits in kinds]
 
@@ -33,25 +40,43 @@ class FeatureSettings(Section):
         None,
         min_length=1,
         description=f"By default {', '.join(default_families(False))}; "
-        f"with masks {', '.join(default_families(True))}",
+        f"with masks {', '.join(default_families(True))}; "
+        f"for volumes with masks {', '.join(default_families(True, True))}. "
+        f"`{IBSI}` stands for {', '.join(ibsi.FAMILIES)}",
+    )
+    bins: Bins | None = Field(
+        None,
+        description="Grey levels of `glcm` and IBSI's families: `{count: 32}` (default) or `{width: 25}`",
     )
     plugins: list[str] = Field([], description="Python files of your own, each of which adds a family")
 
     @field_validator("families")
     @classmethod
     def _exist(cls, names: list[str] | None) -> list[str] | None:
-        if unknown := [name for name in names or () if name not in cls.known]:
-            raise ValueError(f"there is no family {unknown[0]!r}; choose from {', '.join(cls.known)}")
+        if unknown := [name for name in names or () if name not in (*cls.known, IBSI)]:
+            raise ValueError(
+                f"there is no family {unknown[0]!r}; choose from {', '.join([*cls.known, IBSI])}"
+            )
         return names
+
+    @field_validator("bins")
+    @classmethod
+    def _fit_a_matrix(cls, bins: Bins | None) -> Bins | None:
+        if bins and (bins.count or 0) > MOST_LEVELS:
+            raise ValueError(f"a texture matrix has at most {MOST_LEVELS} levels")
+        return bins
 
     def options_of(self, name: str) -> Section:
         options: type[Section] = self.known[name].options
         return getattr(self, name) if options.model_fields else options()
 
-    def chosen(self, masked: bool) -> list[str]:
-        """In the table's order. A plugin's family is always on."""
+    def chosen(self, masked: bool, volumes: bool = False) -> list[str]:
+        """In the table's order. A plugin's family is always on. IBSI's morphology is only for volumes."""
+        standard = [name for name in ibsi.FAMILIES if BUILT_IN[name].planar or (masked and volumes)]
+        names = self.families or default_families(masked, volumes)
+        own = [each for name in names for each in (standard if name == IBSI else [name])]
         plugins = [name for name in self.known if name not in BUILT_IN]
-        return list(dict.fromkeys([*(self.families or default_families(masked)), *plugins]))
+        return list(dict.fromkeys([*own, *plugins]))
 
 
 def settings_for(plugins: Families) -> type[FeatureSettings]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from radloom.images.image import Image
+from radloom.images.orientation import slice_gap
 
 
 @dataclass(slots=True)
@@ -20,13 +21,16 @@ class Facts:
     blank: bool
     flipped: bool
     intensity_unit: str = ""  # of the file's values, if it is a CT or a PET
+    slice_mm: float | None = None  # from one slice of a volume to the next
 
 
-def kind_of_image(image: Image, by_unit: bool) -> str:
+def kind_of_image(image: Image, by_unit: bool, in_3d: bool = False) -> str:
     """Images of one kind take one route through preprocessing and the families.
 
     `by_unit` says whether the settings let an image's unit choose its scale.
     """
+    if in_3d:
+        return f"3D volume in {'millimetres' if slice_gap(image) else 'pixels'}"
     down, across = image.pixel_size
     if image.is_physical and by_unit:
         grid = "physical units"

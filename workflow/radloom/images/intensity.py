@@ -50,9 +50,18 @@ def physical(grey: Array, source: Image, padding: Array | None, mask: Array | No
     if source.unit == HOUNSFIELD:
         background, below_air = AIR, values < BELOW_AIR
         padding = below_air if padding is None else padding | below_air
+    elif not source.unit and len(values) > 1 and mask is not None and _has_padding_of_a_ct(values, mask):
+        background, padding = AIR, values < BELOW_AIR
     if padding is not None:
         values[padding if mask is None else padding & ~mask] = background
     return values
+
+
+def _has_padding_of_a_ct(values: Array, mask: Array) -> bool:
+    """For a volume that names no unit: one lone value lies far below air, and only outside the region."""
+    if (lowest := values.min()) >= BELOW_AIR:
+        return False
+    return bool((values[values < BELOW_AIR] == lowest).all() and values[mask].min() > lowest)
 
 
 def for_display(image: Image) -> Array:

@@ -8,14 +8,21 @@ import PIL.Image
 
 from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask
-from radloom.images import intensity, regions, surroundings
+from radloom.images import intensity, orientation, regions, surroundings, volumes
+from radloom.images.boxes import Block
 from radloom.images.facts import Facts, kind_of_image
 from radloom.images.image import ARBITRARY, GREY_LEVELS, MOST_PIXELS, MOST_VOXELS, Image
 from radloom.images.padding import with_missing
-from radloom.images.settings import PreprocessSettings
+from radloom.images.settings import Interpolation, PreprocessSettings
 from radloom.images.structures import Label, Mask
+from radloom.images.working import Scope, Working
 
 THUMBNAIL = 32
+FILTERS = {
+    "linear": PIL.Image.Resampling.BILINEAR,
+    "cubic": PIL.Image.Resampling.BICUBIC,
+    "nearest": PIL.Image.Resampling.NEAREST,
+}
 
 Watch = Callable[[str, Array, Array | None], None]
 
@@ -27,7 +34,13 @@ class Preprocessed:
     facts: Facts
     kind: str
     source: Image  # as it was read
-    middle: Array  # the whole middle slice in grey levels, before flipping and filtering
+    halfway: Image  # the whole middle slice, before flipping and filtering
+
+    @property
+    def middle(self) -> Array:
+        """That slice in grey levels."""
+        plane = _finite(self.halfway) if self.halfway.is_physical else self.halfway
+        return np.asarray(intensity.for_display(plane)[0])
 
     @property
     def thumbnail(self) -> bytes:
@@ -40,6 +53,16 @@ class Preprocessed:
         return bytes(np.rint((small - small.min()) * stretch).astype(np.uint8).tobytes())
 
 
+@dataclass
+class _Made:
+    image: Image
+    mask: Array | None
+    halfway: Image
+    colour: bool
+    blank: bool
+    flipped: bool
+
+
 def preprocess(
     source: Image,
     masks: Sequence[Mask],
@@ -49,51 +72,25 @@ def preprocess(
 ) -> Preprocessed:
     """Run each step in order. `watch` sees the step's name, and the grey levels and mask after it."""
     mask = regions.region(source, masks, mask_label) if masks else None
-    kept = _slices(len(source.values), mask, settings.slices)
-    chosen = source.take_slices(kept.start, kept.stop)
-    mask, padding = (None if stack is None else stack[kept] for stack in (mask, source.encoding.padding))
-    if mask is not None and len(mask) < len(source.values) and not mask.any():
-        raise EmptyMask("its mask is empty in the chosen slice")
-    grey, colour = intensity.to_grey(chosen, settings.channel)
-    grey, padding = with_missing(grey, padding, mask)
-    scale = settings.scale_for(source.unit, masked=mask is not None)
-    if scale == "physical":
-        values, unit = intensity.physical(grey, source, padding, mask), source.unit or ARBITRARY
+    if mask is None and (settings.resegment or settings.outlier_sigma):
+        raise BadImage("it has no mask, which preprocess.resegment and preprocess.outlier_sigma need")
+    slices, height, width = source.shape
+    in_3d, upright = settings.in_3d(slices, masked=mask is not None), source
+    if in_3d:
+        turn = orientation.acquired_turn(source)
+        upright = orientation.turned(source, turn)
+        mask = mask if mask is None or upright is source else turn.apply(mask)
+    if in_3d and mask is not None:
+        made = _as_a_volume(upright, mask, settings, watch)
     else:
-        values, unit = intensity.scale(grey, source.encoding, padding, scale), GREY_LEVELS
-    image = Image(values, chosen.affine, chosen.geometry, unit)
+        made = _slice_by_slice(upright, mask, settings, watch)
 
-    def done(step: str) -> None:
-        if watch:
-            watch(step, intensity.for_display(image), mask)
-
-    done("scaled")
-    shape = _resized_shape(image, settings, masked=mask is not None)
-    if shape != image.shape[1:]:
-        image, mask = _resized(image, mask, shape)
-        done("resized")
-    halfway = len(image.values) // 2
-    middle = intensity.for_display(image.take_slices(halfway, halfway + 1))[0]
-
-    flipped = settings.flip and _right_is_brighter(image.values)
-    if flipped:
-        image, mask = _mirrored(image, mask)
-    if settings.flip:
-        done("flipped")
-    if image.is_physical and mask is not None:
-        image, mask = surroundings.isolate(image, mask)
-        done("cropped")
-    if settings.enhance:
-        image.values = np.stack([intensity.enhance(plane, settings.enhancement) for plane in image.values])
-        done("enhanced")
-    if settings.equalize:
-        image.values = intensity.equalize(image.values)
-        done("equalised")
-
+    image = Working.of(
+        made.image, Scope(in_3d, *(settings.resegment or (None, None)), settings.outlier_sigma)
+    )
+    image.values = np.ascontiguousarray(image.values)
     if settings.lengths == "pixels" and image.spacing:
         image.geometry = "aspect"
-
-    slices, height, width = source.shape
     facts = Facts(
         format=source.encoding.format,
         width=width,
@@ -101,26 +98,123 @@ def preprocess(
         slices=slices,
         bits=source.encoding.bits,
         spacing_mm=source.spacing[1] if source.spacing else None,
-        colour=colour,
+        colour=made.colour,
         scout=source.encoding.scout,
-        blank=bool(grey.min() == grey.max()),
-        flipped=flipped,
+        blank=made.blank,
+        flipped=made.flipped,
         intensity_unit=source.unit,
+        slice_mm=orientation.slice_gap(source) if in_3d or slices > 1 else None,
     )
-    image.values = np.ascontiguousarray(image.values)
-    mask = None if mask is None else np.ascontiguousarray(mask)
-    return Preprocessed(
-        image, mask, facts, kind_of_image(source, settings.intensity == "auto"), source, middle
-    )
+    kind = kind_of_image(source, settings.intensity == "auto", in_3d)
+    mask = None if made.mask is None else np.ascontiguousarray(made.mask)
+    return Preprocessed(image, mask, facts, kind, source, made.halfway)
 
 
-def _resized(image: Image, mask: Array | None, shape: tuple[int, int]) -> tuple[Image, Array | None]:
+def _slice_by_slice(
+    source: Image, mask: Array | None, settings: PreprocessSettings, watch: Watch | None
+) -> _Made:
+    kept = _slices(len(source.values), mask, settings.slices)
+    chosen = source.take_slices(kept.start, kept.stop)
+    mask, padding = (None if stack is None else stack[kept] for stack in (mask, source.encoding.padding))
+    if mask is not None and len(mask) < len(source.values) and not mask.any():
+        raise EmptyMask("its mask is empty in the chosen slice")
+    grey, colour = intensity.to_grey(chosen, settings.channel)
+    grey, padding = with_missing(grey, padding, mask)
+    scale = settings.scale_for(source.unit, mask is not None, len(source.values))
+    if scale == "physical":
+        values, unit = intensity.physical(grey, source, padding, mask), source.unit or ARBITRARY
+    else:
+        values, unit = intensity.scale(grey, source.encoding, padding, scale), GREY_LEVELS
+    image = Image(values, chosen.affine, chosen.geometry, unit)
+    _show(watch, "scaled", image, mask)
+
+    shape = _resized_shape(image, settings, masked=mask is not None)
+    if shape != image.shape[1:]:
+        image, mask = _resized(image, mask, shape, settings.interpolation)
+        _show(watch, "resized", image, mask)
+    halfway = _halfway(image)
+
+    flipped = settings.flip and _right_is_brighter(image.values)
+    if flipped:
+        image, mask = _mirrored(image, mask)
+    if settings.flip:
+        _show(watch, "flipped", image, mask)
+    if image.is_physical and mask is not None:
+        image, mask = surroundings.isolate(image, mask)
+        _show(watch, "cropped", image, mask)
+    _filter(image, mask, settings, watch)
+    return _Made(image, mask, halfway, colour, bool(grey.min() == grey.max()), flipped)
+
+
+def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch: Watch | None) -> _Made:
+    """In its own units, only the voxels around the region are looked at."""
+    grey, colour = intensity.to_grey(source, settings.channel)
+    whole, declared = Image(grey, source.affine, source.geometry, ARBITRARY), source.encoding.padding
+    scale = settings.scale_for(source.unit, True, len(source.values))
+    if scale == "physical":
+        whole.unit = source.unit or ARBITRARY
+
+        def read(box: Block) -> Array:
+            values, padding = with_missing(grey[box], None if declared is None else declared[box], mask[box])
+            return intensity.physical(values, source, padding, mask[box])
+
+    else:
+        finite, padding = with_missing(grey, declared, mask)
+        whole.values, whole.unit = intensity.scale(finite, source.encoding, padding, scale), GREY_LEVELS
+
+        def read(box: Block) -> Array:
+            return whole.values[box]
+
+    if watch:
+        at = int(mask.sum(axis=(1, 2)).argmax())
+        _show(watch, "as read", _finite(whole.take_slices(at, at + 1)), mask[at : at + 1])
+    halfway = _halfway(whole)
+    _filter(whole, mask, settings, watch)
+    image, inside = volumes.resample(source, mask, settings, read, whole.unit)
+    _show(watch, "resampled", image, inside)
+    flipped = settings.flip and _right_is_brighter(_finite(whole).values)
+    if flipped:
+        image, mirrored = _mirrored(image, inside)
+        assert mirrored is not None
+        inside = mirrored
+    if settings.flip:
+        _show(watch, "flipped", image, inside)
+    blank = bool(image.values.min() == image.values.max() and grey.min() == grey.max())
+    return _Made(image, inside, halfway, colour, blank, flipped)
+
+
+def _filter(image: Image, mask: Array | None, settings: PreprocessSettings, watch: Watch | None) -> None:
+    if settings.enhance:
+        image.values = np.stack([intensity.enhance(plane, settings.enhancement) for plane in image.values])
+        _show(watch, "enhanced", image, mask)
+    if settings.equalize:
+        image.values = intensity.equalize(image.values)
+        _show(watch, "equalised", image, mask)
+
+
+def _show(watch: Watch | None, step: str, image: Image, mask: Array | None) -> None:
+    if watch:
+        watch(step, intensity.for_display(image), mask)
+
+
+def _halfway(image: Image) -> Image:
+    at = len(image.values) // 2
+    return Image(image.values[at : at + 1], unit=image.unit)
+
+
+def _finite(image: Image) -> Image:
+    return Image(np.nan_to_num(image.values.astype(np.float32), posinf=0, neginf=0), unit=image.unit)
+
+
+def _resized(
+    image: Image, mask: Array | None, shape: tuple[int, int], interpolation: Interpolation
+) -> tuple[Image, Array | None]:
     if mask is not None:
         mask = np.stack([resize(plane.astype(np.float32), shape) >= 0.5 for plane in mask])
         if not mask.any():
             raise BadImage("its mask vanishes when resized; raise preprocess.size")
     down, across = image.shape[1] / shape[0], image.shape[2] / shape[1]
-    values = np.stack([resize(plane, shape) for plane in image.values])
+    values = np.stack([resize(plane, shape, interpolation) for plane in image.values])
     return image.regridded(values, (0, (down - 1) / 2, (across - 1) / 2), (1, down, across)), mask
 
 
@@ -129,13 +223,13 @@ def _mirrored(image: Image, mask: Array | None) -> tuple[Image, Array | None]:
     return mirrored, None if mask is None else mask[..., ::-1]
 
 
-def resize(plane: Array, shape: tuple[int, int]) -> Array:
-    """Linear interpolation. Pillow widens the filter when shrinking, which is the anti-aliasing."""
-    return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], PIL.Image.Resampling.BILINEAR))
+def resize(plane: Array, shape: tuple[int, int], interpolation: Interpolation = "linear") -> Array:
+    """Pillow widens the filter when shrinking, which is the anti-aliasing."""
+    return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], FILTERS[interpolation]))
 
 
 def _slices(total: int, mask: Array | None, choice: str) -> slice:
-    if choice == "all" or total == 1:
+    if choice not in ("middle", "largest") or total == 1:
         return slice(0, total)
     if choice == "middle":
         return slice(total // 2, total // 2 + 1)

@@ -23,9 +23,14 @@ def isolate(image: Image, mask: Array) -> tuple[Image, Array]:
     least = values[mask].min()
     for plane, inside, reach in zip(values, mask, reaches[slices], strict=True):
         if inside.any():
-            far = scipy.ndimage.distance_transform_edt(~inside) > reach
-            nearest = scipy.ndimage.distance_transform_edt(far, return_distances=False, return_indices=True)
-            plane[:] = plane[tuple(nearest)]
+            repeat_beyond(plane, inside, reach)
         else:
             plane[:] = least
     return image.regridded(values, origin=tuple(side.start for side in box)), mask
+
+
+def repeat_beyond(plane: Array, inside: Array, reach: float) -> None:
+    """In place: each pixel that is farther than `reach` from the mask repeats the nearest that is not."""
+    far = scipy.ndimage.distance_transform_edt(~inside) > reach
+    nearest = scipy.ndimage.distance_transform_edt(far, return_distances=False, return_indices=True)
+    plane[:] = plane[tuple(nearest)]

@@ -23,6 +23,7 @@ from radloom.features.extractor import Extractor
 from radloom.learning.feature_sets import configurations
 from radloom.planning.job_keys import job_keys
 from radloom.planning.shards import Shard, bucket
+from radloom.planning.volumes import holds_volumes
 from radloom.results.folder import PROVENANCE, STUDY_FILES, TABLE_FILES, Results
 from radloom.results.plan import COMMAND, Plan
 from radloom.results.receipts import Receipt
@@ -77,13 +78,16 @@ def _survey_images(
     files = {name: facts[path] for name, path in paths_of.items()}
     if not settings.is_demo:
         results.check_apart(os.path.realpath(folder) + "/x" for folder in set(map(os.path.dirname, facts)))
+    hash_of = {name: file.sha256 for name, file in files.items()}
+    if cohort.masked:
+        settings = settings.for_masked(holds_volumes(cohort, settings, hash_of, scratch))
+        plan.settings = settings.with_absolute_paths().model_dump_json()
     extractor = Extractor(settings.features, cohort.masked)
     if labelled:
         configurations(settings.evaluation, list(extractor.columns))  # a wrong pattern fails now
 
     sketched = settings.copies == "similar" and not patients_are_certain(cohort.cases)
     recipe = Recipe(settings, extractor, cohort.masked, conda, sketched)
-    hash_of = {name: file.sha256 for name, file in files.items()}
     cases: AddressedCases = [
         (case, [recipe.address_of(scan, hash_of) for scan in case.scans]) for case in cohort.cases
     ]

@@ -88,12 +88,19 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
     ran = any(score.configuration == METADATA and score.measures for score in found.summary)
     baseline = study.known.baseline if ran else ""
     sentences = [methods.cohort_sentence(study.samples, study.labels.classes, is_synthetic(plan.notes))]
+    steps, slices = study.job.settings.preprocess, max((fact.slices for fact in facts), default=1)
+    in_3d = steps.in_3d(slices, plan.masked)
     if facts:
         colour, volumes = any(fact.colour for fact in facts), any(fact.slices > 1 for fact in facts)
         units = {fact.intensity_unit for fact in facts}
-        sentences.append(study.job.settings.preprocess.method(plan.masked, colour, volumes, units))
+        spaced = any(fact.slice_mm for fact in facts)
+        sentences += [
+            methods.voxels_sentence(facts),
+            steps.method(plan.masked, colour, volumes, units, spaced),
+        ]
     sentences += [
-        methods.features_sentence(extractor, len(study.columns), plan.masked),
+        methods.features_sentence(extractor, len(study.columns), plan.masked, in_3d),
+        methods.ibsi_sentences(extractor, steps, in_3d),
         method.describe(
             study.settings,
             study.configurations,
@@ -105,7 +112,7 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
         *(note.text for note in study.split_findings.notes),
         methods.software_sentence(run.versions),
     ]
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _chosen(study: Study, parts: Sequence[Scored]) -> Iterator[Figure]:

@@ -1,9 +1,13 @@
 """The methods paragraph, from the steps that ran. Each stage words its own part."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from radloom.features import ibsi
+from radloom.features.bins import DEFAULT_BINS
 from radloom.features.extractor import Extractor
+from radloom.images.facts import Facts
+from radloom.images.settings import PreprocessSettings
 from radloom.study.samples import Sample
 from radloom.wording import count, listed, some
 
@@ -33,11 +37,53 @@ def cohort_sentence(samples: list[Sample], classes: list[str], synthetic: bool) 
     )
 
 
-def features_sentence(extractor: Extractor | None, columns: int, masked: bool) -> str:
+def features_sentence(extractor: Extractor | None, columns: int, masked: bool, in_3d: bool = False) -> str:
     if not extractor:
         return f"A given table supplied {count(columns, 'feature')}."
-    phrases = "; ".join(family.method(extractor.options[name]) for name, family in extractor.families.items())
+    phrases = "; ".join(
+        family.method_for(extractor.options[name], in_3d, extractor.bins)
+        if family.method_for
+        else family.method(extractor.options[name])
+        for name, family in extractor.families.items()
+    )
     return f"For each {'mask' if masked else 'image'}, {count(columns, 'feature')} were computed: {phrases}."
+
+
+def voxels_sentence(facts: Sequence[Facts]) -> str:
+    """The volumes' own resolution. Empty unless they give it."""
+    sizes = [(fact.spacing_mm, fact.slice_mm) for fact in facts if fact.spacing_mm and fact.slice_mm]
+    if not sizes:
+        return ""
+    pixels, gaps = (
+        " to ".join(dict.fromkeys(f"{end:.3g}" for end in (min(each), max(each))))
+        for each in zip(*sizes, strict=True)
+    )
+    return f"The volumes had pixels of {pixels} mm, in slices {gaps} mm apart."
+
+
+def ibsi_sentences(extractor: Extractor | None, steps: PreprocessSettings, in_3d: bool) -> str:
+    """Discretisation, aggregation and compliance, as IBSI's reporting guidelines ask. It may be empty."""
+    if not extractor:
+        return ""
+    used = {name: family for name, family in extractor.families.items() if name in ibsi.FAMILIES}
+    sentences = []
+    if any(family.binned for family in (extractor.families if extractor.bins else used).values()):
+        lowest = steps.resegment[0] if steps.resegment else None
+        sentences.append(f"Values were discretised with {(extractor.bins or DEFAULT_BINS).method(lowest)}.")
+    if used.keys() & ibsi.MATRICES:
+        where, directions = ("in 3D", 13) if in_3d else ("in 2D", 4)
+        sentences.append(
+            f"Texture matrices were built {where} without distance weighting. Co-occurrence and run-length "
+            f"features were computed for each of {directions} directions and then averaged."
+        )
+    if used:
+        sentences.append(
+            "IBSI's families follow its reference manual, and the software matches its benchmark values "
+            "for the digital phantom and for configurations C, D and E."
+        )
+    if used or in_3d:
+        sentences.append("A feature that was undefined for a region was left empty.")
+    return " ".join(sentences)
 
 
 def software_sentence(versions: Mapping[str, str]) -> str:
@@ -49,4 +95,4 @@ def software_sentence(versions: Mapping[str, str]) -> str:
 
 def references(extractor: Extractor | None) -> list[str]:
     families = extractor.families.values() if extractor else ()
-    return [*(family.reference for family in families if family.reference), *REFERENCES]
+    return [*dict.fromkeys(family.reference for family in families if family.reference), *REFERENCES]

@@ -55,7 +55,8 @@ def run(job: Job) -> None:
         for record, row in zip(records, shards.read_part(path, "values"), strict=True):
             values[rows_of[record.features_key]] = row
     del in_shards, measured, good, rows_of
-    write_table(job, samples, dict(zip(columns, values.T, strict=True)), columns, _notes(samples) + repeats)
+    features = dict(zip(columns, values.T, strict=True))
+    write_table(job, samples, features, columns, _notes(samples) + repeats, codes=extractor.codes)
 
 
 def _sample(case: Case, address: Address, record: shards.Measured) -> Sample:

@@ -14,7 +14,7 @@ from radloom.spreadsheet import Row, from_csv
 # A sheet's own column of one of these names is carried along as `sheet_NAME`.
 RESERVED = re.compile(
     "image_id|image|label|group|status|reason|mask|patient|split|site|picture|same_study|sheet_group|format"
-    "|width|height|slices|bits|spacing_mm|colour|scout|blank|flipped|intensity_unit"
+    "|width|height|slices|bits|spacing_mm|colour|scout|blank|flipped|intensity_unit|slice_mm"
     "|image_files|sha256|(array|features|mask_array)(_sha256)?"
 )
 FACTS = [item.name for item in fields(Facts)]
@@ -99,13 +99,13 @@ def _sample(row: dict[str, str]) -> Sample:
     if "array" in row:
         sample.sha256, sample.array = row["sha256"], Stored(row["array"], row["array_sha256"])
         width, height, slices, bits = (int(row[name]) for name in ("width", "height", "slices", "bits"))
-        spacing = float(row["spacing_mm"]) if row["spacing_mm"] else None
+        spacing, gap = (float(row[name]) if row.get(name) else None for name in ("spacing_mm", "slice_mm"))
         colour, scout, blank, flipped = (
             row[name] == "True" for name in ("colour", "scout", "blank", "flipped")
         )
         unit = row.get("intensity_unit", "")
         sample.facts = Facts(
-            row["format"], width, height, slices, bits, spacing, colour, scout, blank, flipped, unit
+            row["format"], width, height, slices, bits, spacing, colour, scout, blank, flipped, unit, gap
         )
     return sample
 

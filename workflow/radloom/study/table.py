@@ -35,8 +35,12 @@ def write_table(
     meanings: Mapping[str, str],
     notes: list[Note],
     given: Cohort | None = None,
+    codes: Mapping[str, str] | None = None,
 ) -> None:
-    """`features` has a value for each sample that was not skipped. `given` is a user's table's cohort."""
+    """`features` has a value for each sample that was not skipped. `given` is a user's table's cohort.
+
+    `codes` has IBSI's identifier of each feature that it defines.
+    """
     kept = [sample for sample in samples if not sample.reason]
     groups = assign_groups([sample.case for sample in kept])
     for sample, group in zip(kept, groups, strict=True):
@@ -52,9 +56,12 @@ def write_table(
             table, path, ROWS_PER_GROUP, use_dictionary=False, write_statistics=False, compression="none"
         )
     job.write(job.output("samples"), rows_to_csv([sample.cells() for sample in samples]))
-    dictionary = [(name, "", meaning) for name, meaning in KEYS.items()]
-    dictionary += [(name, name.partition("_")[0], meaning) for name, meaning in meanings.items()]
-    job.write(job.output("dictionary"), to_csv(("column", "family", "description"), dictionary))
+    dictionary = [(name, "", meaning, "") for name, meaning in KEYS.items()]
+    dictionary += [
+        (name, name.partition("_")[0], meaning, (codes or {}).get(name, ""))
+        for name, meaning in meanings.items()
+    ]
+    job.write(job.output("dictionary"), to_csv(("column", "family", "description", "ibsi_code"), dictionary))
     findings = TableFindings(
         len(kept), len(features), notes, given.classes if given else [], given.roles if given else {}
     )

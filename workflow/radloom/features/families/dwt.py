@@ -1,5 +1,7 @@
 """Statistics of the detail bands of a discrete wavelet transform."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +10,9 @@ from pydantic import Field, field_validator
 
 from radloom.base import Array, Section
 from radloom.features.family import Family, RegionTooSmall, View, select
+from radloom.features.planes import surrounded
 from radloom.features.statistics import subband_columns, subband_statistics
+from radloom.features.voxels import Voxels
 
 DETAILS = {"h": "horizontal", "v": "vertical", "d": "diagonal"}
 
@@ -56,14 +60,37 @@ def compute(view: View, options: DwtOptions) -> dict[str, float]:
     box = view.around(taps * coarsest, align=coarsest)
     mask = None if view.mask is None else view.mask[box]
     features: dict[str, float] = {}
-    for level, (approximation, details) in enumerate(decompose(view.image[box], options), 1):
+    for level, letter, values in _coefficients(view.image[box], mask, options, taps):
+        if not len(values):
+            raise RegionTooSmall("dwt", f"a coefficient at level {level}; lower features.dwt.levels")
+        features |= subband_statistics(f"dwt_l{level}_{letter}", values)
+    return features
+
+
+def pooled(voxels: Voxels, options: DwtOptions) -> dict[str, float]:
+    (planes, masks), taps = voxels.shared(surrounded), pywt.Wavelet(options.wavelet).dec_len
+    bands = defaultdict(list)
+    for at, plane in enumerate(planes):
+        for level, letter, values in _coefficients(
+            plane, None if masks is None else masks[at], options, taps
+        ):
+            bands[f"dwt_l{level}_{letter}"].append(values)
+    features = dict.fromkeys(columns(options), math.nan)
+    for name, parts in bands.items():
+        if len(values := np.concatenate(parts)):
+            features |= subband_statistics(name, values)
+    return features
+
+
+def _coefficients(
+    image: Array, mask: Array | None, options: DwtOptions, taps: int
+) -> Iterator[tuple[int, str, Array]]:
+    """Each band's level, its letter, and its values in the region."""
+    for level, (approximation, details) in enumerate(decompose(image, options), 1):
         if mask is not None:
             mask = _coarser(mask, approximation.shape, taps)
-            if not mask.any():
-                raise RegionTooSmall("dwt", f"a coefficient at level {level}; lower features.dwt.levels")
         for letter, detail in zip(DETAILS, details, strict=True):
-            features |= subband_statistics(f"dwt_l{level}_{letter}", select(detail, mask))
-    return features
+            yield level, letter, select(detail, mask)
 
 
 def columns(options: DwtOptions) -> dict[str, str]:
@@ -79,4 +106,4 @@ def method(options: DwtOptions) -> str:
     return f"the mean, variance and entropy of the details of a {options.levels}-level {options.wavelet} DWT"
 
 
-FAMILY = Family(DwtOptions, compute, columns, method)
+FAMILY = Family(DwtOptions, compute, columns, method, pooled=pooled)

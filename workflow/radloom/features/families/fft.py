@@ -1,6 +1,7 @@
 """The Fourier spectrum of the region's bounding box."""
 
 import itertools
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy
 
 from radloom.base import Array
 from radloom.features.family import Family, NoOptions, RegionTooSmall, View
+from radloom.features.voxels import Voxels
 
 BLOCK = (199, 499)  # in 1024ths of an axis
 RING_EDGES = 0.5 * 2.0 ** np.arange(-6, 1)  # octaves, in cycles per pixel
@@ -46,15 +48,39 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
         raise RegionTooSmall("fft", "3 rows and 3 columns")
     if view.inside is not None:
         centred *= view.inside
+    return _describe(mean, *_spectrum(centred), centred.size)
+
+
+def pooled(voxels: Voxels, _: NoOptions) -> dict[str, float]:
+    """The slices of the region's box share one spectrum: the mean of their magnitudes, and of their power."""
+    mean = float(voxels.values.mean(dtype=np.float64))
+    if min(voxels.inside.shape[1:]) < 3:
+        return dict.fromkeys(COLUMNS, math.nan) | {"fft_dc": mean}
+    planes = zip(voxels.image.values[voxels.box], voxels.inside, strict=True)
+    block_means, powers, sizes = zip(
+        *(_spectrum((plane - np.float32(mean)) * inside) for plane, inside in planes if inside.any()),
+        strict=True,
+    )
+    return _describe(
+        mean, float(np.mean(block_means)), np.mean(powers, axis=0), sizes[0], voxels.inside[0].size
+    )
+
+
+def _spectrum(centred: Array) -> tuple[float, Array, Array]:
+    """The block's mean magnitude, and each ring's power and size."""
     magnitude = np.abs(scipy.fft.rfft2(centred, norm="ortho"))
     block_mean = magnitude[_block(centred.shape[0]), _block(centred.shape[1])].mean()
 
     starts, ring, weight, sizes = _rings(*centred.shape)
     runs = np.add.reduceat(np.square(magnitude, out=magnitude).ravel(), starts)
     power = np.bincount(ring, runs * weight, len(RING_EDGES) + 1)[1:-1]
+    return block_mean, power, sizes
+
+
+def _describe(mean: float, block_mean: float, power: Array, sizes: Array, pixels: int) -> dict[str, float]:
     filled = np.flatnonzero(power > 1e-6 * sizes)
     slope = np.polyfit(filled, np.log2(power[filled] / sizes[filled]), 1)[0] if len(filled) > 1 else 0
-    values = (mean, block_mean, *np.log2(1 + power / centred.size), slope)
+    values = (mean, block_mean, *np.log2(1 + power / pixels), slope)
     return dict(zip(COLUMNS, map(float, values), strict=True))
 
 
@@ -63,4 +89,5 @@ FAMILY = Family(
     compute,
     lambda _: COLUMNS,
     lambda _: "the Fourier DC term, a high-frequency block mean, the power in six octaves and its slope",
+    pooled=pooled,
 )

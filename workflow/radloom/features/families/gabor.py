@@ -13,9 +13,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from radloom.base import Array, Section
-from radloom.features.family import Box, Family, View, select
-from radloom.features.filterbank import FilterBank, lattice
+from radloom.features.family import Box, Family, View, bounding_box, select
+from radloom.features.filterbank import FilterBank, lattice, slice_magnitudes
+from radloom.features.planes import surrounded
 from radloom.features.statistics import subband_columns, subband_statistics
+from radloom.features.voxels import Voxels
 
 ENOUGH_POINTS = 4096
 LONGEST_WAVELENGTH = 256
@@ -44,15 +46,16 @@ def subbands(view: View, options: GaborOptions) -> Iterator[tuple[int, int, Iter
     bank = FilterBank(view.image, view.box)
     for scale in range(options.scales, 0, -1):
         sigma = options.wavelength(scale)
-        stride = _stride(view, sigma) if options.stride == "auto" else 1
+        stride = _stride(view.image, view.mask, view.box, sigma) if options.stride == "auto" else 1
         yield scale, stride, bank.magnitudes(1 / sigma, sigma, options.orientations, stride)
 
 
-def _stride(view: View, sigma: float) -> int:
+def _stride(image: Array, mask: Array | None, box: Box, sigma: float) -> int:
+    """For one slice, or a stack of them."""
     stride = 1 << int(math.log2(sigma / 2))
     while stride > 1:
-        points = lattice(view.box, stride)
-        held = view.image[points].size if view.mask is None else np.count_nonzero(view.mask[points])
+        points = lattice(box, stride)
+        held = image[..., *points].size if mask is None else np.count_nonzero(mask[..., *points])
         if held >= ENOUGH_POINTS:
             break
         stride //= 2
@@ -91,6 +94,19 @@ def compute(view: View, _: GaborOptions) -> dict[str, float]:
     return view.shared(respond).statistics
 
 
+def pooled(voxels: Voxels, options: GaborOptions) -> dict[str, float]:
+    planes, masks = voxels.shared(surrounded)
+    box = bounding_box(np.ones(planes.shape[1:], bool) if masks is None else masks.max(axis=0))
+    features: dict[str, float] = {}
+    for scale in range(1, options.scales + 1):
+        sigma = options.wavelength(scale)
+        points = lattice(box, _stride(planes, masks, box, sigma) if options.stride == "auto" else 1)
+        inside = None if masks is None else masks[:, *points]
+        for orientation, band in enumerate(slice_magnitudes(planes, points, sigma, options.orientations), 1):
+            features |= subband_statistics(f"gabor_s{scale}_o{orientation}", select(band, inside))
+    return features
+
+
 def columns(options: GaborOptions) -> dict[str, str]:
     described: dict[str, str] = {}
     for scale in range(1, options.scales + 1):
@@ -111,4 +127,4 @@ def method(options: GaborOptions) -> str:
     )
 
 
-FAMILY = Family(GaborOptions, compute, columns, method)
+FAMILY = Family(GaborOptions, compute, columns, method, pooled=pooled)

@@ -1,7 +1,9 @@
 """First-order statistics of the region's values."""
 
-from radloom.features.family import Family, NoOptions, View, select
+from radloom.base import Array
+from radloom.features.family import Family, NoOptions, View, select, to_grey_levels
 from radloom.features.statistics import entropy, histogram, moments, to_levels
+from radloom.features.voxels import Voxels
 
 COLUMNS = {
     "hist_mean": "Mean value",
@@ -13,14 +15,24 @@ COLUMNS = {
     "hist_count_variance": "Variance of the 256 shares p, taken as a sample",
     "hist_count_kurtosis": "Excess kurtosis of the 256 shares p, taken as a sample",
 }
+CODES = {"hist_mean": "Q4LE", "hist_variance": "ECT3", "hist_skewness": "KE2A", "hist_kurtosis": "IPH6"}
 
 
 def compute(view: View, _: NoOptions) -> dict[str, float]:
     grey = view.values if view.span is None else select(view.grey[view.box], view.inside)
-    shares = histogram(to_levels(grey, 256)) / len(view.values)
+    return _describe(view.values, grey)
+
+
+def pooled(voxels: Voxels, _: NoOptions) -> dict[str, float]:
+    values = voxels.values
+    return _describe(values, to_grey_levels(values, *voxels.span) if voxels.image.is_physical else values)
+
+
+def _describe(own: Array, grey: Array) -> dict[str, float]:
+    shares = histogram(to_levels(grey, 256)) / len(own)
     of_shares = moments(shares, flat=1e-15)
     values = (
-        *moments(view.values),
+        *moments(own),
         float(shares @ shares),
         float(entropy(shares)),
         of_shares[1],
@@ -29,4 +41,11 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
     return dict(zip(COLUMNS, values, strict=True))
 
 
-FAMILY = Family(NoOptions, compute, lambda _: COLUMNS, lambda _: "first-order histogram statistics")
+FAMILY = Family(
+    NoOptions,
+    compute,
+    lambda _: COLUMNS,
+    lambda _: "first-order histogram statistics",
+    pooled=pooled,
+    codes=lambda _: CODES,
+)

@@ -177,4 +177,5 @@ FAMILY = Family(
     lambda _: "the contrast, sharpness and irregularity of the mask's border",
     suits="masks",
     lengths=True,
+    outline=True,
 )

@@ -57,4 +57,5 @@ FAMILY = Family(
     ),
     suits="masks",
     lengths=True,
+    outline=True,
 )

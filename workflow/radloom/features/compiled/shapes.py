@@ -1,0 +1,146 @@
+"""Loops over a mask's geometry. `solid` is a (slices, rows, columns) mask of bytes with an empty border."""
+
+import math
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.features.compiled import kernel
+
+
+@kernel
+def cubes(solid: Array) -> Array:
+    """How many cubes of 2 x 2 x 2 voxels have each pattern. Bit 4 z + 2 y + x stands for a corner."""
+    counts, faces = np.zeros(256), np.empty(solid.shape[2], np.uint8)
+    for z in range(solid.shape[0] - 1):
+        for y in range(solid.shape[1] - 1):
+            a, b, c, d = solid[z, y], solid[z, y + 1], solid[z + 1, y], solid[z + 1, y + 1]
+            for x in range(len(faces)):
+                faces[x] = a[x] + 4 * b[x] + 16 * c[x] + 64 * d[x]
+            full = 0
+            for x in range(len(faces) - 1):
+                pattern = faces[x] + 2 * faces[x + 1]
+                if pattern == 255:
+                    full += 1
+                elif pattern:
+                    counts[pattern] += 1
+            counts[255] += full
+    return counts
+
+
+@kernel
+def moments(mask: Array, values: Array) -> Array:
+    """(5, 5): the mask's sums of each product of 1, z, y, x and the value, but the value's square."""
+    sums = np.zeros((5, 5))
+    for z in range(mask.shape[0]):
+        for y in range(mask.shape[1]):
+            count = first = second = 0
+            total = weighted = 0.0
+            for x in range(mask.shape[2]):
+                if mask[z, y, x]:
+                    count, first, second = count + 1, first + x, second + x * x
+                    total, weighted = total + values[z, y, x], weighted + x * np.float64(values[z, y, x])
+            for i, one in enumerate((1, z, y)):
+                for j, other in enumerate((count, count * z, count * y, first)):
+                    sums[i, j] += one * other
+                sums[i, 4] += one * total
+            sums[3, 3] += second
+            sums[3, 4] += weighted
+    for i in range(5):
+        for j in range(i):
+            sums[i, j] = sums[j, i]
+    return sums
+
+
+@kernel
+def outermost(solid: Array) -> Array:
+    """(points, 3): those of the mesh's vertices that may be corners of its convex hull.
+
+    Such a vertex lies on a face of a voxel that ends its row, and that is a corner of the hull of both
+    planes through that row.
+    """
+    slices, rows, columns = solid.shape
+    ends = np.full((2, slices, rows), columns)  # from the left, and from the right
+    for z in range(slices):
+        for y in range(rows):
+            first, last = 0, columns - 1
+            while first < columns and not solid[z, y, first]:
+                first += 1
+            while last > first and not solid[z, y, last]:
+                last -= 1
+            if first < columns:
+                ends[0, z, y], ends[1, z, y] = first, columns - 1 - last
+    votes, chain = np.zeros((2, slices, rows), np.int64), np.empty(max(slices, rows), np.int64)
+    for side in range(2):
+        for plane in range(slices + rows):
+            if plane < slices:
+                line, voted = ends[side, plane, :], votes[side, plane, :]
+            else:
+                line, voted = ends[side, :, plane - slices], votes[side, :, plane - slices]
+            size = 0
+            for at in range(len(line)):  # Andrew's monotone chain
+                if line[at] < columns:
+                    while size > 1:
+                        a, b = chain[size - 2], chain[size - 1]
+                        if (line[b] - line[a]) * (at - a) < (line[at] - line[a]) * (b - a):
+                            break
+                        size -= 1
+                    chain[size] = at
+                    size += 1
+            for at in range(size):
+                voted[chain[at]] += 1
+    points, count = np.empty((10 * slices * rows, 3), np.int64), 0
+    for side in range(2):
+        for z in range(slices):
+            for y in range(rows):
+                if votes[side, z, y] == 2:
+                    x = columns - 1 - ends[1, z, y] if side else ends[0, z, y]
+                    for up, down, across in (
+                        (0, 0, 2 * side - 1),
+                        (0, 1, 0),
+                        (0, -1, 0),
+                        (1, 0, 0),
+                        (-1, 0, 0),
+                    ):
+                        if not solid[z + up, y + down, x + across]:
+                            points[count, 0], points[count, 1] = 2 * z + up, 2 * y + down
+                            points[count, 2] = 2 * x + across
+                            count += 1
+    return points[:count]
+
+
+@kernel
+def diameter(points: Array) -> float:
+    most = 0.0
+    for i in range(len(points)):
+        z, y, x = points[i, 0], points[i, 1], points[i, 2]
+        for j in range(i):
+            most = max(most, (z - points[j, 0]) ** 2 + (y - points[j, 1]) ** 2 + (x - points[j, 2]) ** 2)
+    return math.sqrt(most)
+
+
+@kernel
+def window_sums(running: Array, spans: Array, starts: Array, stops: Array) -> Array:
+    """For each voxel of the spans, the sum of a flat array over stretches that lie after `starts` and up to
+    `stops` from it, which are odd in number. The array is turned into its running sum."""
+    total = 0.0
+    for index in range(len(running)):
+        total += running[index]
+        running[index] = total
+    voxels = 0
+    for span in range(len(spans)):
+        voxels += spans[span, 1] - spans[span, 0]
+    sums, done = np.zeros(voxels), np.uint64(0)
+    for span in range(len(spans)):
+        size = np.uint64(spans[span, 1] - spans[span, 0])
+        # Taking each row with its opposite halves the writing. The middle one is then taken twice.
+        for row in range(len(starts) // 2 + 1):
+            weight, first = 0.5 if 2 * row + 1 == len(starts) else 1.0, spans[span, 0]
+            a, b = np.uint64(first + starts[row]), np.uint64(first + stops[row])
+            c, d = np.uint64(first + starts[-1 - row]), np.uint64(first + stops[-1 - row])
+            for at in range(size):
+                sums[done + at] += weight * (
+                    running[b + at] - running[a + at] + running[d + at] - running[c + at]
+                )
+        done += size
+    return sums

@@ -1,0 +1,23 @@
+"""Boxes of voxels."""
+
+from typing import TypeAlias
+
+from radloom.base import Array
+from radloom.images.image import bounding_box
+
+Block: TypeAlias = tuple[slice, ...]  # along slices, rows and columns
+
+
+def box_around(mask: Array) -> Block:
+    """The bounding box of a (slices, rows, columns) mask that is not empty."""
+    box = bounding_box(mask)
+    assert box
+    return box
+
+
+def widened(box: Block, margins: tuple[int, ...], shape: tuple[int, ...]) -> Block:
+    """As far as an array of that shape goes."""
+    return tuple(
+        slice(max(side.start - margin, 0), min(side.stop + margin, size))
+        for side, margin, size in zip(box, margins, shape, strict=True)
+    )
