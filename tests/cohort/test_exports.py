@@ -288,3 +288,26 @@ def test_a_detached_header_stands_for_its_voxels_too():
     metaimage("in/x_mask.mhd", MASK, AXIAL, compressed=True)
     (case,) = found(labelled=False).cases
     assert case.scans[0].all_files == ["x.mhd", "x.raw", "x_mask.mhd", "x_mask.zraw"]
+
+
+def test_numbered_folders_and_numbered_patient_ids_are_not_confused():
+    for at in range(4):
+        Series(VALUES, patient=str(at + 1)).write(f"in/P{at}/{4 - at}")
+        Series(VALUES, patient=str(at + 1), name="Lung").write(f"in/P{at}/{(5 - at) % 4 + 1}")
+    listing = sheet("labels.csv", "patient,label", enumerate(LABELS, 1))
+    assert [case.label for case in found(labels=listing).cases] == ["no"] * 4 + ["yes"] * 4
+    with pytest.raises(RadloomError, match="but the two disagree"):
+        found(labels=listing, series="venous")
+    by_folder = found(labels=listing, series="venous", patient=r"/(\d)/")
+    by_header = found(labels=sheet("ids.csv", "PatientID,label", enumerate(LABELS, 1)), series="venous")
+    assert (
+        [case.label for case in by_header.cases] == LABELS == [case.label for case in by_folder.cases][::-1]
+    )
+
+
+@pytest.mark.parametrize("series", [lambda at: "", lambda at: f"1.2.{at + 1}"])
+def test_single_slices_of_many_people_without_ids_make_no_volume(series):
+    for seed, label in enumerate(("no", "yes")):
+        heights = np.random.default_rng(seed).uniform(0, 20, 15).tolist()
+        Series(np.tile(VALUES, (3, 1, 1)), heights=heights).write(f"in/{label}", SeriesInstanceUID=series)
+    assert len(found(patient="none").cases) == 30

@@ -176,3 +176,11 @@ def test_dcmqis_segmentations_equal_their_nrrd_files(name, label, reference, sha
     assert np.array_equal(
         loaded(folder / "ct-3slice", folder / f"{reference}.nrrd", mask_label=label)[1], inside
     )
+
+
+def test_two_specks_in_slices_apart_stay_one_slice_thick_on_a_nifti():
+    specks = np.zeros(SHAPE, bool)
+    specks[[2, 5], 4:7, 4:7] = True
+    assert np.array_equal(
+        loaded(nifti("ct.nii", VALUES, AXIAL), SERIES.rtstruct("rs", {"a": specks}))[1], specks
+    )

@@ -129,3 +129,23 @@ def test_the_hearts_have_their_size_from_pixdim(shared):
         *(shared / "data/hearts" / part / "001_ED.nii.gz" for part in ("images", "masks"))
     )
     assert volume.voxel_size.tolist() == [10, 1.5625, 1.5625] and inside.any()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_form_gives_the_same_features(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    affine = any_place(random, seed)
+    image, mask = nifti("image.nii", VALUES, affine), nifti("mask.nii", MASK.astype(np.uint8), affine)
+    other_image = any_form(random, tmp_path / "image", VALUES, affine, is_mask=False)
+    other_mask = any_form(random, tmp_path / "mask", MASK, affine, is_mask=True)
+    right = radloom.extract(image, mask)
+    assert radloom.extract(other_image, other_mask) == pytest.approx(right, rel=1e-4, abs=1e-6, nan_ok=True)
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_a_public_sagittal_series_has_the_features_of_its_nifti(masked, shared):
+    folder = shared / "data/series/mr-sagittal"
+    reference = nibabel.load(next((folder / "ref").iterdir()))
+    mask = nibabel.Nifti1Image(np.uint8(reference.get_fdata() > 100), reference.affine) if masked else None
+    right = radloom.extract(reference, mask)
+    assert radloom.extract(folder / "dicom", mask) == pytest.approx(right, rel=1e-4, abs=1e-6, nan_ok=True)

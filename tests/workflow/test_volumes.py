@@ -96,6 +96,8 @@ def test_a_model_scores_series_and_knows_its_own(study):
             "p3/ct",
         ]
     assert list(model.predict("new/p21")["image_id"]) == ["ct"]
+    new[0][1].rename(new[0][0] / "outline")
+    assert list(model.predict(new[0][0])["image_id"]) == ["ct"]
 
 
 def test_the_report_shows_three_planes(study):

@@ -13,7 +13,7 @@ import PIL.Image
 
 from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask, MissingCodec, PluginError, RadloomError
-from radloom.images import stacks
+from radloom.images import labels, stacks
 from radloom.images.image import Identity, Image
 from radloom.images.preprocess import Preprocessed, Watch, preprocess
 from radloom.images.readers import ANYTHING, as_image, convert, read_files
@@ -97,7 +97,8 @@ def _read_masks(source: Source) -> list[Mask]:
                 return [_read(path, ANYTHING) for path in folder.outlines] or [
                     folder.read(ANYTHING, "auto", ())
                 ]
-        return [_read(source, ANYTHING)]
+        mask = _read(source, ANYTHING)
+        return [labels.compacted(mask) if isinstance(mask, Image) else mask]
     except BadImage as error:
         raise BadImage(f"its mask cannot be read: {error}") from error
 

@@ -25,8 +25,9 @@ def series_of(files: Mapping[str, Summary]) -> list[Series]:
     namesakes: dict[Hashable, list[Series]] = defaultdict(list)
     for folder, held in by_folder.items():
         for series in sort_into_series(held):
-            identity = series.about.identity
-            namesakes[(identity.series or folder, identity.patient)].append(series)
+            namesakes[
+                series.about.key if series.about.identity.series else (folder, series.about.key)
+            ].append(series)
     found = [series for parts in namesakes.values() for series in _joined(parts)]
     add_damaged(found, files)
     return found
@@ -100,7 +101,8 @@ def take_volumes(
     for series, name in zip(kept, names, strict=True):
         scan = Scan.of(name, masks_of.get(name) or outlines.get(series, []))
         scan.members = {name: sorted(series.files)} if len(series.files) > 1 else {}
-        cohort.cases.append(Case(name, [scan]))
+        is_the_input = len(kept) == 1 and name.endswith(SHARED_FOLDER) and "/" not in name
+        cohort.cases.append(Case(posixpath.basename(cohort.absolute_root) if is_the_input else name, [scan]))
 
     slices = sum(len(series.files) for series in kept)
     cohort.note("files", f"{len(kept):,} DICOM series of {count(slices, 'file')} in all. Each is one volume.")
@@ -180,16 +182,15 @@ def take_pictures(
     if settings.series not in ("auto", "none"):
         cohort.problems.append("`series` is set, but the input holds no DICOM series that makes one volume.")
     lone = [series for series in found if len(series.files) == 1]
-    outlines = find_outlines(cohort, lone, files, None) if settings.masks == "auto" else {}
+    referring = {name: summary for name, summary in files.items() if summary.about.identity.series}
+    outlines = find_outlines(cohort, lone, referring, None) if settings.masks == "auto" else {}
     masks_of = {min(series.files): masks for series, masks in outlines.items()}
     for case in cohort.cases:
         if not case.masks and case.image in masks_of:
             case.scans = [Scan.of(case.image, masks_of[case.image])]
     kinds = {name: about.kind for name, (about, _) in files.items()}
     gone = {
-        name
-        for name, kind in kinds.items()
-        if kind in NO_IMAGES or (kind == "outline" and files[name].about.identity.series)
+        name for name, kind in kinds.items() if kind in NO_IMAGES or (kind == "outline" and name in referring)
     }
     cohort.cases = [case for case in cohort.cases if case.image not in gone]
     _note_passed_over(cohort, [kinds[name] for name in gone if kinds[name] in NO_IMAGES])

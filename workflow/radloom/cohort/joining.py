@@ -13,6 +13,7 @@ from radloom.cohort.files import stem
 from radloom.cohort.identifiers import sheet_token
 from radloom.cohort.rows import merge_rows, read_rows
 from radloom.cohort.settings import CohortSettings
+from radloom.errors import RadloomError
 from radloom.wording import canonical, count, some
 
 
@@ -49,12 +50,13 @@ def join_sheet(
     if named_masks := {mask for row in sheet.cases for mask in row.masks}:
         cohort.cases = [case for case in cohort.cases if cohort.path_of(case.image) not in named_masks]
     index = _Index(cohort.cases, sheet.cases, settings.patient, ids)
-    if index.is_disputed:
-        cohort.note(
-            "patients",
-            f"{path} was matched with the folders' names, but the PatientIDs in the headers "
-            "would match it otherwise. Check which is meant.",
-            "warning",
+    if index.is_disputed and sheet.roles.get("patient") == "PatientID":
+        index.goes_by_header = True
+    elif index.is_disputed and not index.goes_by_header:
+        raise RadloomError(
+            f"{path}: its patients match both the folders' names and the DICOM PatientIDs, "
+            "but the two disagree. For the PatientIDs, head the column `PatientID`. "
+            "For the folders, --set patient=PATTERN."
         )
     joined, missing, ambiguous = [], [], []
     for row in sheet.cases:
@@ -138,22 +140,27 @@ class _Index:
         return []
 
     def patient(self, name: str) -> list[Case]:
-        """By the pattern; or else by folders or by PatientIDs, whichever the sheet names more of."""
-        by_header = len(self._by_header) > len(self._by_folder)
-        return self._by_pattern.get(canonical(name)) or (
-            self._by_header if by_header else self._by_folder
-        ).get(canonical(name), [])
+        others = self._by_header if self.goes_by_header else self._by_folder
+        return self._by_pattern.get(canonical(name)) or others.get(canonical(name), [])
 
-    @property
+    @cached_property
+    def goes_by_header(self) -> bool:
+        """If the sheet names more PatientIDs than folders, or its folders are not those of one patient."""
+        if len(self._by_header) != len(self._by_folder):
+            return len(self._by_header) > len(self._by_folder)
+        held = ({self._ids.get(case.first_file) for case in cases} for cases in self._by_folder.values())
+        return self.is_disputed and any(len(ids) > 1 for ids in held)
+
+    @cached_property
     def is_disputed(self) -> bool:
-        """Whether both name every patient, but not alike."""
-        by_header = self._by_header
-        return (
-            bool(by_header)
-            and not self._by_pattern
-            and len(by_header) == len(self._by_folder)
-            and by_header != self._by_folder
-        )
+        """Whether the sheet names as many of each, and the two give many of the images to other rows."""
+        if not self._by_header or self._by_pattern or len(self._by_header) != len(self._by_folder):
+            return False
+        row_of = {case.image: name for name, cases in self._by_header.items() for case in cases}
+        agree = [
+            row_of.get(case.image, name) == name for name, cases in self._by_folder.items() for case in cases
+        ]
+        return sum(agree) < 0.75 * len(agree)
 
     @cached_property
     def _by_header(self) -> dict[str, list[Case]]:

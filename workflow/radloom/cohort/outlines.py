@@ -32,7 +32,7 @@ def find_outlines(
         waiting = [series for series in candidates if person(series) not in served]
         found |= _pair(waiting, {name: outlines[name] for name in outlines if name not in used}, key)
     if cohort and (unused := sorted(outlines.keys() - {name for names in found.values() for name in names})):
-        text = f"Passed over {count(len(unused), 'RTSTRUCT or SEG file')}, drawn on no image that is measured"
+        text = f"Passed over {count(len(unused), 'RTSTRUCT or SEG file')}, which belong to no measured series"
         cohort.note("files", f"{text}: {some(unused, 3)}.", "info" if found else "warning")
     return found
 

@@ -49,7 +49,9 @@ def fill(contours: Sequence[Array], image: Image, on_its_slices: bool, exclusive
     affine[:3, 3] = origins[0]
     own_depth = image.depth if np.allclose(lattice[:3, 0], image.affine[:3, 0]) else step
     gap = float(np.diff(heights).min()) * step if len(heights) > 1 else np.inf
-    depth = own_depth if on_its_slices or gap > WIDEST_STEP else gap
+    # Two planes that lie on the image's slices tell nothing of how thick they were meant to be.
+    are_two_slices = len(heights) == 2 and np.abs(heights - np.rint(heights)).max() < FLAT
+    depth = own_depth if on_its_slices or are_two_slices or gap > WIDEST_STEP else gap
     return Image(
         inside,
         affine,

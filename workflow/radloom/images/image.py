@@ -133,7 +133,11 @@ class Image:
 
     def round_voxel_size(self) -> None:
         """To a nanometre. Some formats hold it in single precision, and all should give one grid."""
-        self.affine[:3, :3] *= self.voxel_size.round(6) / self.voxel_size
+        steps, sizes = self.affine[:3, :3], self.voxel_size
+        factors, longest = sizes.round(6) / sizes, int(sizes.argmax())
+        if np.count_nonzero(np.abs(steps[:, longest] @ steps) > 1e-3 * sizes[longest] * sizes) > 1:
+            factors[longest] = 1  # under a tilt, it is the gap across the slices that is a round number
+        steps *= factors
 
     def rearrange(self, move: Callable[[Array], Array]) -> None:
         """For readers: move the pixels, and all that the encoding holds about each. The affine stays."""

@@ -1,5 +1,7 @@
 """Which of a mask's pixels are inside. Its values are labels, unless they fade from inside to outside."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy
 
@@ -13,6 +15,7 @@ LEAST_HEIGHT = 16  # whole numbers that span less than this are labels, except i
 MANY_LEVELS = 32
 MOST_LABELS = 1000  # of a label map that was scaled to fractions
 SAMPLE = 100_000  # pixels
+BULKY = 1 << 26  # bytes
 LARGE = 1 << 20  # voxels
 MANY_FRACTIONS = 8  # a probability that was rounded to tenths has more
 FAINT = 0.1  # of a soft mask's height
@@ -60,6 +63,17 @@ def _select(values: Array, mask: Image, label: int | None) -> Array:
             "its mask is in colours, with no black outside; save it in black and white, or set mask_label"
         )
     return np.asarray(values != 0)
+
+
+def compacted(mask: Image) -> Image:
+    """A large mask whose zeros take no memory, since they were never written."""
+    values = mask.values
+    if values.nbytes < BULKY or values.ndim > 3 or mask.encoding.stored is not None:
+        return mask
+    sparse = np.zeros(values.shape, values.dtype)
+    if box := bounding_box(values):
+        sparse[box] = values[box]
+    return replace(mask, values=sparse)
 
 
 def is_constant(mask: Image) -> bool:

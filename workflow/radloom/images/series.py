@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -33,6 +33,11 @@ class About(NamedTuple):
     is_volume: bool = False  # the one file holds a stack of CT, MR or PET frames
     no_suv: str = ""  # why a PET cannot be had in SUV
 
+    @property
+    def key(self) -> Hashable:
+        """Equal within a series. The UID alone is not enough, since an anonymiser may give all files one."""
+        return self.identity.series, self.identity.patient, self.study
+
 
 class Summary(NamedTuple):
     about: About
@@ -53,11 +58,17 @@ class Series:
         """As opposed to one slice, a few picked ones, or views from several sides."""
         if self.about.is_volume:
             return True
-        if not (gaps := self.gaps):
+        if not (gaps := self.gaps) or not (self.about.identity.series or self.is_even):
             return False
         usual = median_low(gaps)
         mostly_there = sum(gaps) / usual < 2 * len(gaps) + 0.5
         return mostly_there and usual <= max(FAR_APART, 3 * self.about.thickness) + SAME_PLACE
+
+    @property
+    def is_even(self) -> bool:
+        """Whether most of its gaps are alike."""
+        usual = median_low(self.gaps)
+        return sum(abs(gap - usual) < 0.1 * usual for gap in self.gaps) > 0.75 * len(self.gaps)
 
     @property
     def has_depth(self) -> bool:
@@ -72,7 +83,8 @@ class Series:
                 heights[about.grid].append(height)
         fullest = max(map(sorted, heights.values()), key=len, default=[])
         gaps = [high - low for low, high in pairwise(fullest) if high - low > SAME_PLACE]
-        return [] if len(heights) >= PLANES_OF_A_LOCALIZER and len(gaps) < FEW_SLICES else gaps
+        is_localizer = len(heights) >= PLANES_OF_A_LOCALIZER and len(gaps) < FEW_SLICES
+        return [] if is_localizer else gaps
 
     def matches(self, pattern: str) -> bool:
         return pattern in ("auto", "none") or bool(re.search(pattern, self.about.title, re.I))
@@ -83,13 +95,13 @@ class Series:
 
 def sort_into_series(files: Mapping[str, Summary]) -> list[Series]:
     """Of files that belong together, such as those of one folder."""
-    by_uid: dict[tuple[str, ...], Series] = defaultdict(Series)
+    by_uid: dict[Hashable, Series] = defaultdict(Series)
     for name, summary in files.items():
-        by_uid[summary.about.identity.series].files[name] = summary
+        by_uid[summary.about.key].files[name] = summary
     if len(by_uid) == len(files) > 2:  # some anonymisers give each slice a series of its own
         alike = {(about.title, about.grid, about.identity.patient) for about, _ in files.values()}
-        one_each = len({round(height / SAME_PLACE) for _, height in files.values()}) == len(files)
-        if len(alike) == 1 and one_each and (whole := Series(dict(files))).is_stack:
+        whole = Series(dict(files))
+        if len(alike) == 1 and len(whole.gaps) == len(files) - 1 and whole.is_even:
             return [whole]
     return list(by_uid.values())
 

@@ -46,6 +46,8 @@ def read_series(files: Sequence[tuple[Hashed, Header]], wanted: Wanted) -> Image
     for file, header in files:
         with guarded(f"its file {os.path.basename(file.path)}"):
             _check_is_scan(header)
+        if "MOSAIC" in text(header.dataset, "ImageType"):
+            raise BadImage("its files are Siemens mosaics, each with many slices; convert it with dcm2niix")
         frames += [Frame(header, index, file.read, file.path) for index in range(header.frames)]
     if not (placed := [frame for frame in frames if frame.plane]):
         raise BadImage(

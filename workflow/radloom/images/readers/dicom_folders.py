@@ -6,13 +6,14 @@ from collections.abc import Collection, Sequence
 from radloom.errors import BadImage
 from radloom.images.image import Identity, Image
 from radloom.images.readers import HEAD, dicom, dicom_suv, is_plainly_dicom, kind_of
-from radloom.images.readers.dicom_header import Header, number, text
+from radloom.images.readers.dicom_header import Header, number, numbers, text
 from radloom.images.readers.files import Hashed, files_under
 from radloom.images.readers.guard import guarded
 from radloom.images.readers.options import Wanted
 from radloom.images.series import SAME_PLACE, About, Summary, one_series
 
 DAMAGED = Summary(About("damaged", Identity()))
+OFF_THE_TIE = 0.137  # so that usual sizes, such as 0.625 mm, do not lie where rounding turns
 TOMOGRAPHS = ("CT", "MR", "PT")
 
 
@@ -41,12 +42,13 @@ def _summarise(header: Header) -> Summary:
     study, no_suv = text(dataset, "StudyInstanceUID"), dicom_suv.obstacle(header)
     if kind not in ("scan", "localizer") or not (plane := header.plane()):
         return Summary(About(kind, header.identity, study, title, no_suv=no_suv))
-    height, last = plane.height(plane.normal), header.frames > 1 and header.plane(header.frames - 1)
-    is_volume = bool(
-        last and header.modality in TOMOGRAPHS and abs(last.height(plane.normal) - height) > SAME_PLACE
-    )
-    grid = " ".join(map(str, (*header.shape, *(round(100 * cosine) for cosine in plane.cosines))))
-    thickness = number(header.group("PixelMeasuresSequence"), "SliceThickness") or 0
+    height, others = plane.height(plane.normal), filter(None, map(header.plane, range(1, header.frames)))
+    moves = any(abs(other.height(plane.normal) - height) > SAME_PLACE for other in others)
+    is_volume = moves and header.modality in TOMOGRAPHS
+    measures = header.group("PixelMeasuresSequence")
+    sizes = (*(numbers(measures, "PixelSpacing", 2) or ()), *plane.cosines)
+    grid = " ".join(map(str, (*header.shape, *(round(100 * size + OFF_THE_TIE) for size in sizes))))
+    thickness = number(measures, "SliceThickness") or 0
     return Summary(
         About(kind, header.identity, study, title, grid, thickness, is_volume, no_suv), round(height, 3)
     )

@@ -23,7 +23,7 @@ from radloom.images.series import Kind
 OUTLINES = {"RTSTRUCT": "structure set", "SEG": "segmentation"}
 REPORTS = {"SR", "PR", "KO", "DOC", "REG", "RWV", "FID", "RTPLAN", "RTRECORD"}
 LOCALIZER_TYPE = re.compile("LOCALIZER|SCOUT|TOPOGRAM")
-LOCALIZER_TITLE = re.compile(r"(?<![a-z])(locali[sz]er|scout|topogram|surview|survey|3.?pl(ane)?.?loc)", re.I)
+LOCALIZER_TITLE = re.compile(r"(?<![a-z])(locali[sz]er|scout|topogram|surview|3.?pl(ane)?.?loc)", re.I)
 CAPTURE_TYPE = re.compile("SCREEN ?SAVE|SCREEN_?SHOT|DOSE_?(INFO|REPORT)")
 EMISSION_CLASSES = {
     uid.PositronEmissionTomographyImageStorage,
@@ -168,9 +168,9 @@ class Header:
             return "dose map"
         if self.modality in REPORTS or (not all(self.shape) and self._is_meant_to_have_no_pixels()):
             return "report"
-        if LOCALIZER_TYPE.search(image_type) or LOCALIZER_TITLE.search(
-            text(self.dataset, "SeriesDescription")
-        ):
+        title = text(self.dataset, "SeriesDescription")
+        is_survey = self.modality == "MR" and "survey" in title.lower()  # as Philips calls it
+        if LOCALIZER_TYPE.search(image_type) or LOCALIZER_TITLE.search(title) or is_survey:
             return "localizer"
         is_secondary = sop_class.startswith(uid.SecondaryCaptureImageStorage)
         in_colour = short(self.dataset, "SamplesPerPixel") > 1

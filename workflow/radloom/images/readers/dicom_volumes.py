@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -39,6 +39,17 @@ class Frame:
     def plane(self) -> Plane | None:
         return self.header.plane(self.index)
 
+    @cached_property
+    def _grid(self) -> tuple[float, ...]:
+        spacing = numbers(self.header.group("PixelMeasuresSequence", self.index), "PixelSpacing", 2)
+        return *self.header.shape, *(spacing or (0, 0)), *_plane(self).cosines
+
+    def shares_grid(self, other: "Frame") -> bool:
+        return (
+            max(abs(own - its) for own, its in zip(self._grid, other._grid, strict=True))
+            <= SAME_DIRECTION / 2
+        )
+
     def value(self, group: str, *keywords: str) -> Any:
         """The first of these attributes that it has."""
         places = (self.header.group(group, self.index), self.header.dataset)
@@ -62,24 +73,13 @@ def choose_volume(frames: list[Frame], wanted: Wanted) -> list[Frame]:
 
 def _by_grid(frames: list[Frame]) -> Volumes:
     """A lone frame in another plane or size is left out. Reformats carry one, for reference."""
-    grids: list[tuple[Hashable, Any, list[Frame]]] = []
+    grids: list[list[Frame]] = []
     for frame in frames:
-        assert frame.plane
-        spacing = numbers(frame.header.group("PixelMeasuresSequence", frame.index), "PixelSpacing", 2)
-        size, cosines = (
-            (frame.header.shape, tuple(round(side, 3) for side in spacing or ())),
-            frame.plane.cosines,
-        )
-        for other_size, other_cosines, members in grids:
-            if (
-                size == other_size
-                and max(abs(a - b) for a, b in zip(cosines, other_cosines, strict=True)) <= SAME_DIRECTION / 2
-            ):
-                members.append(frame)
-                break
+        if members := next((members for members in grids if frame.shares_grid(members[0])), None):
+            members.append(frame)
         else:
-            grids.append((size, cosines, [frame]))
-    stacks = [members for _, _, members in grids if len(members) > 1] or [members for _, _, members in grids]
+            grids.append([frame])
+    stacks = [members for members in grids if len(members) > 1] or grids
     if len(stacks) == 1:
         return [([], stacks[0])]
     stacks.sort(key=lambda stack: (-len(stack), _plane(stack[0]).cosines, _plane(stack[0]).origin))

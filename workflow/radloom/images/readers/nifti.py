@@ -30,7 +30,8 @@ def read(data: bytes, wanted: Wanted) -> Image:
     offset = max(header.get_data_offset(), kind.single_vox_offset)
     buffer = voxels.inflate(data, offset + math.prod(shape) * dtype.itemsize) if zipped else data
     stored = voxels.one_volume(voxels.array_in(buffer, dtype, shape, offset), wanted)
-    return _upright(stored, header, *header.get_slope_inter())
+    slope, intercept = header.get_slope_inter()
+    return _upright(stored, header, slope, intercept, is_ours=True)
 
 
 def from_nibabel(given: Any, wanted: Wanted) -> Image:
@@ -43,10 +44,13 @@ def from_nibabel(given: Any, wanted: Wanted) -> Image:
     return _upright(voxels.one_volume(np.asanyarray(held), wanted), header, None, None)
 
 
-def _upright(stored: Array, header: Any, slope: float | None, intercept: float | None) -> Image:
+def _upright(
+    stored: Array, header: Any, slope: float | None, intercept: float | None, is_ours: bool = False
+) -> Image:
+    """With `is_ours`, the stored values may be rescaled in place."""
     rescaled = slope is not None and (slope, intercept) != (1, 0) and not stored.dtype.names
     if slope is not None and rescaled:
-        real = voxels.RealValues(stored.shape[2])
+        real = voxels.RealValues(stored.shape[2], stored.T if is_ours and stored.flags.writeable else None)
         for at, plane in enumerate(stored.T):
             real.put(at, plane, slope, intercept or 0)
         stored = real.values.T

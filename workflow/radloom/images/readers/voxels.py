@@ -98,7 +98,9 @@ def affine_of(steps: Array, origin: Array, to_ras: Array) -> Array:
 class RealValues:
     """Gathers rescaled slices in the narrowest type that holds them, so that a CT stays at 16 bits."""
 
-    def __init__(self, slices: int) -> None:
+    def __init__(self, slices: int, spare: Array | None = None) -> None:
+        """`spare` may be written over, if it is of the right size. It may be the stored slices themselves."""
+        self._spare = spare
         self._slices = slices
         self._fractions = np.float64 if slices == 1 else np.float32
         self.values: Array = np.empty(0)
@@ -106,7 +108,11 @@ class RealValues:
     def put(self, at: int, stored: Array, slope: float = 1, intercept: float = 0) -> None:
         plane = stored if (slope, intercept) == (1, 0) else self._rescaled(stored, slope, intercept)
         if not self.values.size:
-            self.values = np.empty((self._slices, *plane.shape), plane.dtype.newbyteorder("="))
+            dtype, spare = plane.dtype.newbyteorder("="), self._spare
+            if spare is not None and spare.itemsize == dtype.itemsize and spare.flags.c_contiguous:
+                self.values = spare.view(dtype)
+            else:
+                self.values = np.empty((self._slices, *plane.shape), dtype)
         elif not np.can_cast(plane.dtype, self.values.dtype):
             with np.errstate(invalid="ignore"):  # slices that are still to come hold anything
                 self.values = self.values.astype(np.result_type(plane, self.values))
