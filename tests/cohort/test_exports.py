@@ -311,3 +311,22 @@ def test_single_slices_of_many_people_without_ids_make_no_volume(series):
         heights = np.random.default_rng(seed).uniform(0, 20, 15).tolist()
         Series(np.tile(VALUES, (3, 1, 1)), heights=heights).write(f"in/{label}", SeriesInstanceUID=series)
     assert len(found(patient="none").cases) == 30
+
+
+def test_several_outlines_of_one_series_get_a_warning_and_a_sheet_may_name_one():
+    for series, folder in zip(PATIENTS, in_class_folders(), strict=True):
+        series.seg(folder / "IM000_seg.dcm", {"GTV": MASK})
+        series.rtstruct(folder.parent / "rs", {"GTV": ~MASK})
+    cohort = found()
+    assert table(cohort)[0] == ("no/p0/ct", "no", 5, "no/p0/ct/IM000_seg.dcm", "no/p0/rs")
+    assert "4 series have several RTSTRUCT or SEG files" in said(cohort)
+    rows = [(f"p{at}", label, f"in/{label}/p{at}/rs") for at, label in enumerate(LABELS)]
+    cohort = found(labels=sheet("labels.csv", "patient,label,mask", rows))
+    assert cohort.cases[0].masks == [str(Path("in/no/p0/rs").absolute())] and "several" not in said(cohort)
+
+
+def test_a_mask_cell_may_name_a_folder_of_dicom_slices():
+    PATIENTS[0].write("ct")
+    Series(MASK - 1024, name="Mask").write("mask")
+    (case,) = found(sheet("sheet.csv", "image,mask", [("ct", "mask")]), labelled=False).cases
+    assert case.scans[0].all_files == [f"{folder}/IM00{at}" for folder in ("ct", "mask") for at in range(5)]

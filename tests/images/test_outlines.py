@@ -152,6 +152,13 @@ def test_a_truncated_outline_is_refused(writer, ct):
         loaded(ct, mask)
 
 
+def test_a_name_is_read_in_its_files_character_set(ct):
+    mask = SERIES.rtstruct("rs", {"腫瘍": LESION, "Rückenmark": RING}, SpecificCharacterSet="ISO_IR 192")
+    assert np.array_equal(loaded(ct, mask, mask_label="RÜCKENMARK")[1], RING)
+    Series(-VALUES, name="Artériel").write(ct, names=str, SpecificCharacterSet="ISO_IR 192")
+    assert np.array_equal(loaded(ct, series="artériel")[0].values, -VALUES)
+
+
 def test_ibsis_structure_set_equals_its_nifti_mask(shared):
     folder = shared / "data/ibsi-ct"
     image, mask = (nibabel.load(folder / f"{name}.nii.gz") for name in ("image", "mask"))

@@ -85,6 +85,15 @@ def test_a_nifti_with_a_rescale_stays_at_16_bits():
         assert volume.values.dtype == np.int16 and np.array_equal(arranged(volume, AXIAL), VALUES)
 
 
+@pytest.mark.parametrize(("added", "dtype"), [(0, np.int16), (0.25, np.float32)])
+def test_a_large_scan_in_floating_point_is_held_in_fewer_bits(added, dtype, monkeypatch):
+    monkeypatch.setattr("radloom.images.readers.nifti.BULKY", 0)
+    values = VALUES + added * MASK.astype(float)
+    volume, _ = loaded(nifti("ct.nii.gz", values, AXIAL))
+    assert volume.values.dtype == dtype and np.array_equal(volume.values, values)
+    assert (volume.encoding.bits, volume.encoding.nominal) == (64, None)
+
+
 def test_a_nifti_may_be_packed_in_several_gzip_members():
     data = nibabel.Nifti1Image(VALUES, AXIAL).to_bytes()
     Path("ct.nii.gz").write_bytes(

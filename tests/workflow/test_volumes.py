@@ -70,6 +70,7 @@ def test_a_series_is_audited_by_all_of_its_files_and_no_id_is_stored(study):
     )
     said = radloom("explain", "results", "p1/ct", cwd=study)
     assert all(f"{sha256}  {path.relative_to(study / 'export')}" in said for path, sha256 in hashes.items())
+    assert "match their recorded hashes" in radloom("verify", "results", cwd=study)
     stored = b"".join(path.read_bytes() for path in (study / "results").rglob("*") if path.is_file())
     assert not re.search(rb"(?i)secret|1\.2\.826\.0\.1", stored)
 
@@ -134,3 +135,8 @@ def test_a_new_patient_or_a_changed_slice_measures_that_patient_alone(study, tmp
     (copy / "export/p1/ct/IM003").rename(copy / "export/p1/ct/A")
     assert "2 new, 7 cached" in radloom("features", "export", "--config", "settings.yaml", cwd=copy)
     assert watch.computed()[1] == 2
+
+
+def test_a_model_of_pictures_scores_a_series_slice_by_slice(finished):
+    Series(scan()[0], modality="MR").write("new")
+    assert len(api.load_model(finished / "results").predict("new")) == 10

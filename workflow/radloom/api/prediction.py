@@ -177,7 +177,7 @@ class StudyModel:
             "features": {"plugins": self._plugins},
             "masks": "auto" if self.about.masked else "none",
         }
-        if not any(kind.startswith("volume") for kind in self.about.probes or ()):
+        if not any("volume" in kind for kind in self.about.probes or ()):
             fixed = {**fixed, "series": "none"}  # a model of slices scores slices
         # The labels must come from the column that they came from in the study, whatever else the sheet has.
         label = self.about.roles.get("label", "label")

@@ -3,7 +3,8 @@
 import os
 import posixpath
 from collections.abc import Iterable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from radloom.cohort import files
@@ -12,8 +13,9 @@ from radloom.cohort.headers import Tags, summaries
 from radloom.cohort.outlines import find_outlines
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import BadImage
+from radloom.images.image import Identity
 from radloom.images.readers import LONGEST_TEXT_HEADER, data_file
-from radloom.images.series import Series, Summary, one_series, outlines_of
+from radloom.images.series import Series, Summary, one_series, outlines_among, outlines_of
 
 NEARBY = 2  # folders above a series in which its outlines are looked for
 
@@ -21,62 +23,72 @@ NEARBY = 2  # folders above a series in which its outlines are looked for
 def open_folders(
     cohort: Cohort, settings: CohortSettings, tags: Tags, output: Path | None, nearby: int = NEARBY
 ) -> None:
-    """A folder stands for one series. As a mask, it stands for its outlines, or else likewise."""
-    is_folder = partial(_is_folder, cohort)
-    scans = [
-        scan
-        for scan in cohort.scans()
-        if any(is_folder(name) for name in scan.names if name not in scan.members)
-    ]
-    held = cache(partial(_held, cohort, tags, output))
+    """A folder stands for one series. As a mask, it stands for its outlines, or else likewise.
+
+    If the cohort names no masks, outlines are looked for up to `nearby` folders above each series.
+    """
+    folders = _Folders(cohort, tags, output)
+    scans = [scan for scan in cohort.scans() if any(folders.is_closed(scan, name) for name in scan.names)]
     around: dict[str, Summary] = {}
     if scans and settings.masks == "auto" and not cohort.masked:
         for folder in _outermost(_above(scan.files[0], nearby) for scan in scans):
-            around |= {
-                name: summary for name, summary in held(folder).items() if summary.about.kind == "outline"
-            }
-    drawn_on = [summary.about.identity for summary in around.values()]
+            with suppress(PermissionError):  # nobody asked for all that lies there
+                around |= outlines_among(folders.held(folder))
     opened: dict[Series, Scan] = {}
     for scan in scans:
-        name = image = scan.files[0]
+        named = {mask: folders.held(mask) for mask in scan.masks if settings.masks == "auto"}
+        outlines = [
+            each.about.identity
+            for held in (around, *named.values())
+            for each in outlines_among(held).values()
+        ]
+        if series := folders.open(scan, scan.files[0], settings.series, outlines):
+            opened[series] = scan
+        masks = []
+        for mask, held in named.items():
+            if inside := outlines_among(held):
+                masks += outlines_of(series, inside)
+            else:
+                folders.open(scan, mask, "auto", [])
+                masks.append(mask)
+        scan.set_masks(masks)
+    for series, found in find_outlines(None, list(opened), around, lambda series: min(series.files)).items():
+        opened[series].set_masks(found)
+
+
+class _Folders:
+    def __init__(self, cohort: Cohort, tags: Tags, output: Path | None) -> None:
+        self._cohort, self._tags, self._output = cohort, tags, output
+        self.held = cache(self._held)
+
+    def is_closed(self, scan: Scan, name: str) -> bool:
+        """Whether it is a folder whose files are not listed yet."""
+        return name not in scan.members and self._is_folder(name)
+
+    def open(self, scan: Scan, name: str, pattern: str, outlines: list[Identity]) -> Series | None:
+        """List the files of the series that a name stands for. None if it stands for no DICOM image."""
+        if not self.is_closed(scan, name):
+            first = self.held(scan.files_of(name)[0])
+            return Series(first) if first else None
         try:
-            masks = {
-                mask: held(mask) if is_folder(mask) else summaries(cohort, [mask], tags)
-                for mask in scan.masks
-            }
-            outlines = {
-                name: about.identity
-                for found in masks.values()
-                for name, (about, _) in found.items()
-                if about.kind == "outline"
-            }
-            series = Series(summaries(cohort, scan.files_of(image)[:1], tags))
-            if image not in scan.members and is_folder(image):
-                series = one_series(held(image), settings.series, [*outlines.values(), *drawn_on])
-                scan.members[image], opened[series] = sorted(series.files), scan
-            chosen = []
-            for name, found in masks.items():
-                inside = {file: outlines[file] for file in found if file in outlines}
-                if is_folder(name) and not inside:
-                    scan.members[name] = sorted(one_series(found, "auto").files)
-                chosen += outlines_of(series, inside) if inside else [name]
-            scan.set_masks(chosen)
+            series = one_series(self.held(name), pattern, outlines)
         except BadImage as error:
-            cohort.problems.append(f"{name}: {error}.")
+            self._cohort.problems.append(f"{name}: {error}.")
             scan.members[name] = []
-    for series, found_for_it in find_outlines(
-        None, list(opened), around, lambda series: min(series.files)
-    ).items():
-        opened[series].set_masks(found_for_it)
+            return None
+        scan.members[name] = sorted(series.files)
+        return series
 
+    def _is_folder(self, name: str) -> bool:
+        return not files.NOT_DICOM.search(name) and os.path.isdir(self._cohort.path_of(name))
 
-def _is_folder(cohort: Cohort, name: str) -> bool:
-    return not files.NOT_DICOM.search(name) and os.path.isdir(cohort.path_of(name))
-
-
-def _held(cohort: Cohort, tags: Tags, output: Path | None, folder: str) -> dict[str, Summary]:
-    found, _ = files.walk(Path(cohort.path_of(folder)), output, tags.knows)
-    return summaries(cohort, (posixpath.normpath(posixpath.join(folder, name)) for name in found), tags)
+    def _held(self, name: str) -> dict[str, Summary]:
+        """The DICOM files under a folder, or a file itself."""
+        names = [name]
+        if self._is_folder(name):
+            found, _ = files.walk(Path(self._cohort.path_of(name)), self._output, self._tags.knows)
+            names = [posixpath.normpath(posixpath.join(name, file)) for file in found]
+        return summaries(self._cohort, names, self._tags)
 
 
 def _above(folder: str, levels: int) -> str:

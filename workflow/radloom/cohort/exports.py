@@ -182,7 +182,10 @@ def take_pictures(
     if settings.series not in ("auto", "none"):
         cohort.problems.append("`series` is set, but the input holds no DICOM series that makes one volume.")
     lone = [series for series in found if len(series.files) == 1]
-    referring = {name: summary for name, summary in files.items() if summary.about.identity.series}
+    paired = {mask for case in cohort.cases for mask in case.masks}
+    referring = {
+        name: each for name, each in files.items() if each.about.identity.series and name not in paired
+    }
     outlines = find_outlines(cohort, lone, referring, None) if settings.masks == "auto" else {}
     masks_of = {min(series.files): masks for series, masks in outlines.items()}
     for case in cohort.cases:

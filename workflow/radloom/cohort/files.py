@@ -34,7 +34,7 @@ def walk(root: Path, output: Path | None, known: Callable[[str], bool]) -> tuple
     images: list[str] = []
     others: list[str] = []
     passed_over = frozenset([os.path.realpath(output)] if output else [])
-    for relative, entry in _files(os.path.abspath(root), "", passed_over):
+    for relative, entry in _files(str(root), "", passed_over):
         is_image = IMAGE.search(entry.name) or known(entry.path) or _looks_like_image(entry)
         (images if is_image else others).append(relative)
     return sorted(images), sorted(others)

@@ -1,5 +1,6 @@
 """The ways in which a cohort may be laid out. Each becomes a list of cases."""
 
+import os
 import posixpath
 import re
 from pathlib import Path
@@ -14,7 +15,7 @@ from radloom.cohort.rows import merge_rows, read_rows
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
 from radloom.images.readers import FORMATS, HEAD, kind_of
-from radloom.images.series import kinds_counted
+from radloom.images.series import Summary, kinds_counted, outlines_among
 from radloom.locations import STATE
 from radloom.wording import count, some
 
@@ -42,6 +43,9 @@ def read_layout(
 
     cohort, strays = _from_folder(source, output, tags)
     sheet = read_labels(Path(settings.labels), settings, labelled) if settings.labels else None
+    if sheet:
+        named = {mask for row in sheet.cases for mask in row.masks}
+        strays = [name for name in strays if cohort.path_of(name) not in named]
     ids = _sort_dicom(cohort, strays, sheet, settings, tags)
     if settings.masks == "auto":
         _report_strays(cohort, strays)
@@ -59,7 +63,7 @@ def read_layout(
 
 def _from_folder(root: Path, output: Path | None, tags: Tags) -> tuple[Cohort, list[str]]:
     """A case for each image file, and the files that are named like masks but match none of those."""
-    found, others = files.walk(root, output, tags.knows)
+    found, others = files.walk(Path(os.path.abspath(root)), output, tags.knows)
     images, masks = separate_masks(root, found)
     if found and not images:
         raise RadloomError(f"Every image in {root} is named like a mask. List the images in a sample sheet.")
@@ -88,15 +92,18 @@ def _sort_dicom(
     """
     if not (headers := summaries(cohort, (case.image for case in cohort.cases), tags)):
         return {}
-    named = [mask for row in sheet.cases for mask in row.masks] if sheet else []
-    others = summaries(cohort, [*strays, *named], tags)
-    headers |= {name: summary for name, summary in others.items() if summary.about.kind == "outline"}
+    beside = summaries(cohort, [*strays, *(mask for case in cohort.cases for mask in case.masks)], tags)
+    headers |= outlines_among(beside)
     strays[:] = [name for name in strays if name not in headers]
+    if sheet and all(row.masks for row in sheet.cases):
+        _keep_named_outlines(cohort, headers, {mask for row in sheet.cases for mask in row.masks}, tags)
     ids = {name: summary.about.identity.patient for name, summary in headers.items()}
     found = exports.series_of(headers)
     stacked = {name for series in found if len(series.files) > 1 for name in series.files}
     slices = [case for case in cohort.cases if case.image in stacked]
-    one_by_one = any(case.masks for case in slices) or (sheet and lists_slices(sheet, slices, settings, ids))
+    one_by_one = any(mask not in headers for case in slices for mask in case.masks) or (
+        sheet and lists_slices(sheet, slices, settings, ids)
+    )
     class_of = folders.class_and_part((name for series in found for name in series.files), labelled=not sheet)
     if one_by_one or not exports.are_volumes(found, settings.series, class_of):
         exports.take_pictures(cohort, found, headers, settings)
@@ -114,6 +121,16 @@ def _sort_dicom(
             f"{cohort.root} holds no scan, only {kinds}. Give a folder that has the images too."
         )
     return ids
+
+
+def _keep_named_outlines(cohort: Cohort, headers: dict[str, Summary], named: set[str], tags: Tags) -> None:
+    """Where a sheet names every mask, no other outline has a say in which series are measured."""
+    paths = {name: cohort.path_of(name) for name in outlines_among(headers)}
+    cohort.cases = [case for case in cohort.cases if case.image not in paths]
+    for name, path in paths.items():
+        if named.isdisjoint((path, *map(str, Path(path).parents))):
+            del headers[name]
+    headers |= outlines_among(summaries(cohort, sorted(named - set(paths.values())), tags))
 
 
 def _report_strays(cohort: Cohort, strays: list[str]) -> None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from radloom.cohort.case import Cohort
-from radloom.images.series import Series, Summary
+from radloom.images.series import Series, Summary, outlines_among
 from radloom.wording import count, some
 
 
@@ -20,7 +20,7 @@ def find_outlines(
     With `person`, which tells whose a series is, a patient who has none of those takes the outlines in the
     same frame of reference, or else with the same PatientID. Reading them then says whether they may be used.
     """
-    outlines = {name: summary for name, summary in files.items() if summary.about.kind == "outline"}
+    outlines = outlines_among(files)
     found = _pair(candidates, outlines, lambda summary: summary.about.identity.series)
     keys: list[Callable[[Summary], Sequence[str]]] = [
         lambda summary: summary.about.identity.spaces,
@@ -34,6 +34,13 @@ def find_outlines(
     if cohort and (unused := sorted(outlines.keys() - {name for names in found.values() for name in names})):
         text = f"Passed over {count(len(unused), 'RTSTRUCT or SEG file')}, which belong to no measured series"
         cohort.note("files", f"{text}: {some(unused, 3)}.", "info" if found else "warning")
+    if cohort and (several := [names for names in found.values() if len(names) > 1]):
+        cohort.note(
+            "files",
+            f"{len(several):,} series have several RTSTRUCT or SEG files, such as {some(several[0], 3)}. "
+            "Their structures of one name are joined. To use one file, name it in a `mask` column.",
+            "warning",
+        )
     return found
 
 

@@ -138,14 +138,16 @@ def add_damaged(found: Sequence[Series], files: Mapping[str, Summary]) -> None:
                 next(iter(beside)).files[name] = files[name]
 
 
-def outlines_of(series: Series, outlines: Mapping[str, Identity]) -> list[str]:
+def outlines_among(files: Mapping[str, Summary]) -> dict[str, Summary]:
+    return {name: summary for name, summary in files.items() if summary.about.kind == "outline"}
+
+
+def outlines_of(series: Series | None, outlines: Mapping[str, Summary]) -> list[str]:
     """Those that were drawn on it, or else all, so that reading them says what they were drawn on."""
-    own = [
-        name
-        for name, identity in outlines.items()
-        if series.files and series.about.identity.shares_series(identity)
-    ]
-    return own or list(outlines)
+    identity = series.about.identity if series else Identity()
+    return [name for name, (about, _) in outlines.items() if identity.shares_series(about.identity)] or list(
+        outlines
+    )
 
 
 def outlined(candidates: Sequence[Series], outlines: Collection[Identity]) -> list[Series]:

@@ -19,7 +19,9 @@ def verify(results: Results) -> tuple[int, dict[str, str]]:
     faults = _compare(root, outputs)
     if "samples.csv" in outputs and "samples.csv" not in faults:
         per_image = dict(_listed_in_samples(root))
-        keys = [Path(name).stem for name in per_image if name == paths.array_path(Path(name).stem)]
+        keys = [
+            Path(name).stem for name in per_image if name.endswith(".npy") and not name.endswith(".mask.npy")
+        ]
     else:  # each array's description still holds its hash
         keys = [Path(name).stem for name in paths.listing(root) if name.endswith(".json")]
         described = ((key, arrays.read_description(root, key)) for key in keys)

@@ -6,15 +6,14 @@ from collections.abc import Collection, Sequence
 from radloom.errors import BadImage
 from radloom.images.image import Identity, Image
 from radloom.images.readers import HEAD, dicom, dicom_suv, is_plainly_dicom, kind_of
-from radloom.images.readers.dicom_header import Header, number, numbers, text
+from radloom.images.readers.dicom_header import TOMOGRAPHS, Header, number, numbers, text
 from radloom.images.readers.files import Hashed, files_under
 from radloom.images.readers.guard import guarded
 from radloom.images.readers.options import Wanted
-from radloom.images.series import SAME_PLACE, About, Summary, one_series
+from radloom.images.series import SAME_PLACE, About, Summary, one_series, outlines_among
 
 DAMAGED = Summary(About("damaged", Identity()))
 OFF_THE_TIE = 0.137  # so that usual sizes, such as 0.625 mm, do not lie where rounding turns
-TOMOGRAPHS = ("CT", "MR", "PT")
 
 
 def inspect(path: str) -> tuple[Header | None, Summary | None]:
@@ -83,10 +82,8 @@ class Folder:
                 self._headers[name] = header
 
     @property
-    def outlines(self) -> dict[str, Identity]:
-        return {
-            name: about.identity for name, (about, _) in self._summaries.items() if about.kind == "outline"
-        }
+    def outlines(self) -> list[str]:
+        return list(outlines_among(self._summaries))
 
     def read(self, wanted: Wanted, pattern: str, outlines: Collection[Identity]) -> Image:
         series = one_series(self._summaries, pattern, outlines)

@@ -14,6 +14,7 @@ import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.dataelem import RawDataElement
+from pydicom.filereader import data_element_generator
 from pydicom.multival import MultiValue
 from pydicom.tag import BaseTag, Tag
 
@@ -21,6 +22,7 @@ from radloom.images.image import Identity
 from radloom.images.series import Kind
 
 OUTLINES = {"RTSTRUCT": "structure set", "SEG": "segmentation"}
+TOMOGRAPHS = ("CT", "MR", "PT")
 REPORTS = {"SR", "PR", "KO", "DOC", "REG", "RWV", "FID", "RTPLAN", "RTRECORD"}
 LOCALIZER_TYPE = re.compile("LOCALIZER|SCOUT|TOPOGRAM")
 LOCALIZER_TITLE = re.compile(r"(?<![a-z])(locali[sz]er|scout|topogram|surview|3.?pl(ane)?.?loc)", re.I)
@@ -30,6 +32,8 @@ EMISSION_CLASSES = {
     uid.EnhancedPETImageStorage,
     uid.NuclearMedicineImageStorage,
 }
+PIXEL_DATA, TRANSFER_SYNTAX = b"\xe0\x7f\x10\x00", 0x00020010
+USUAL_LENGTH = 1 << 17  # bytes, within which most headers end
 BULKY = 2000  # bytes. Vendors' private elements can be as large as the pixels
 
 
@@ -96,19 +100,55 @@ class Plane(NamedTuple):
         return sum(at * towards for at, towards in zip(self.origin, normal, strict=True))
 
 
+def _ends_meta(tag: int, _vr: str | None, _length: int) -> bool:
+    return tag >> 16 != 2
+
+
+def _are_pixels(tag: int, _vr: str | None, _length: int) -> bool:
+    return tag >> 16 == 0x7FE0
+
+
 @dataclass
 class Header:
     dataset: Dataset
     end: int = 0  # where it ends in the file, and the pixels' element starts
+    syntax: str = ""
 
     @classmethod
     def read(cls, file: BinaryIO) -> "Header":
-        return cls(pydicom.dcmread(file, force=True, stop_before_pixels=True), file.tell())
+        if header := cls._plain(file.read(USUAL_LENGTH)):
+            return header
+        file.seek(0)
+        dataset = pydicom.dcmread(file, force=True, stop_before_pixels=True)
+        return cls(dataset, file.tell(), text(dataset.file_meta, "TransferSyntaxUID"))
 
     @classmethod
     def of(cls, data: bytes) -> "Header":
         with io.BytesIO(data) as file:  # closed, so that the dataset does not keep the bytes
             return cls.read(file)
+
+    @classmethod
+    def _plain(cls, head: bytes) -> "Header | None":
+        """In a third of `dcmread`'s time, for an ordinary image whose pixels start within these bytes."""
+        if not head.startswith(b"DICM", 128) or PIXEL_DATA not in head:
+            return None
+        file = io.BytesIO(head)
+        file.seek(132)
+        try:
+            meta = {
+                int(each.tag): each.value for each in data_element_generator(file, False, True, _ends_meta)
+            }
+            syntax = bytes(meta[TRANSFER_SYNTAX] or b"").decode().strip("\0 ")
+            if syntax in (uid.ExplicitVRBigEndian, uid.DeflatedExplicitVRLittleEndian):
+                return None
+            implicit = syntax == uid.ImplicitVRLittleEndian
+            dataset = Dataset(
+                {each.tag: each for each in data_element_generator(file, implicit, True, _are_pixels)}
+            )
+        except Exception:  # `dcmread` mends what can be mended, and says what cannot
+            return None
+        dataset.set_original_encoding(implicit, True)
+        return cls(dataset, file.tell(), syntax) if head.startswith(PIXEL_DATA, file.tell()) else None
 
     def lighten(self) -> "Header":
         """Drop what is large and of no use, before hundreds of headers are held together."""
@@ -175,7 +215,9 @@ class Header:
         is_secondary = sop_class.startswith(uid.SecondaryCaptureImageStorage)
         in_colour = short(self.dataset, "SamplesPerPixel") > 1
         is_capture = CAPTURE_TYPE.search(image_type) or (is_secondary and (in_colour or not self.plane()))
-        return "screen capture" if is_capture and self.modality in ("CT", "MR", "PT") else "scan"
+        # Elsewhere, a secondary capture may be a scanned film or a photograph.
+        is_of_a_scan = self.modality in TOMOGRAPHS or (is_capture and self.plane())
+        return "screen capture" if is_capture and is_of_a_scan else "scan"
 
     def _is_meant_to_have_no_pixels(self) -> bool:
         """As opposed to an image that was cut short."""

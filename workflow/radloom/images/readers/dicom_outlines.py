@@ -1,8 +1,10 @@
 """DICOM's structure sets (PS3.3 C.8.8.5) and segmentations (C.8.20). Only the chosen structure is decoded."""
 
 import io
+import math
 from collections import defaultdict
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import pydicom
@@ -52,15 +54,18 @@ def _structure_set(header: Header) -> list[Structure]:
 
 def _filled(header: Header, closed: list[Dataset], image: Image) -> Image:
     with guarded("its mask"):
-        points = [
-            np.array(written.split("\\"), float).reshape(-1, 3) * LPS_TO_RAS
-            for item in closed
-            if (written := text(item, "ContourData"))
-        ]
-        if not points or not all(np.isfinite(each).all() for each in points):
+        points = [_points(written) for item in closed if (written := text(item, "ContourData"))]
+        if not points:
             raise ValueError("its contours have no points")
     exclusive = text(closed[0], "ContourGeometricType") == "CLOSEDPLANAR_XOR"
     return contours.fill(points, image, image.encoding.identity.shares_series(header.identity), exclusive)
+
+
+def _points(written: str) -> Array:
+    numbers = np.fromstring(written, sep="\\")
+    if len(numbers) <= written.count("\\") or not np.isfinite(numbers).all():
+        raise ValueError("a contour's points are not numbers")
+    return np.asarray(numbers.reshape(-1, 3) * LPS_TO_RAS)
 
 
 def _segmentation(data: bytes, header: Header) -> list[Structure]:
@@ -73,7 +78,7 @@ def _segmentation(data: bytes, header: Header) -> list[Structure]:
         frames_of[short(identified, "ReferencedSegmentNumber") or short(segments[0], "SegmentNumber")].append(
             frame
         )
-    pixels = _Pixels(data, header, is_label_map)
+    pixels = _Pixels(pydicom.dcmread(io.BytesIO(data), force=True), header, is_label_map)
     structures = []
     for segment in segments:
         at = short(segment, "SegmentNumber")
@@ -84,32 +89,30 @@ def _segmentation(data: bytes, header: Header) -> list[Structure]:
     return structures
 
 
+@dataclass
 class _Pixels:
-    def __init__(self, data: bytes, header: Header, is_label_map: bool) -> None:
-        self._header, self._is_label_map = header, is_label_map
-        self._dataset = pydicom.dcmread(io.BytesIO(data), force=True)
-        self._decoded = cache(partial(stored_values, self._dataset, header.frames))
+    dataset: Dataset
+    header: Header
+    is_label_map: bool
 
     def inside(self, segment: int, frame: int) -> Array:
-        dataset, (rows, columns) = self._dataset, self._header.shape
+        dataset, size = self.dataset, math.prod(self.header.shape)
         if dataset.BitsAllocated == 1 and not dataset["PixelData"].is_undefined_length:
-            first, skip = divmod(frame * rows * columns, 8)  # a frame may start within a byte
-            packed = np.frombuffer(dataset.PixelData, np.uint8, (skip + rows * columns + 7) // 8, first)
-            return (
-                np.unpackbits(packed, bitorder="little")[skip : skip + rows * columns].reshape(rows, columns)
-                > 0
-            )
-        values = self._decoded()[frame, ..., 0]
-        if self._is_label_map:
-            return np.asarray(values == segment)
-        # Some writers of fractions state 255 as the most, and write 1.
-        most = min(short(dataset, "MaximumFractionalValue") or 1, 1 if self._is_binary() else np.inf)
-        return np.asarray(values >= most / 2)
+            first, skip = divmod(frame * size, 8)  # a frame may start within a byte
+            packed = np.frombuffer(dataset.PixelData, np.uint8, (skip + size + 7) // 8, first)
+            return np.unpackbits(packed, bitorder="little")[skip : skip + size].reshape(self.header.shape) > 0
+        values = self._decoded[frame, ..., 0]
+        return np.asarray(values == segment if self.is_label_map else values >= self._half)
 
-    def _is_binary(self) -> bool:
-        if not hasattr(self, "_top"):
-            self._top = int(self._decoded().max())
-        return self._top <= 1
+    @cached_property
+    def _decoded(self) -> Array:
+        return stored_values(self.dataset, self.header.frames)
+
+    @cached_property
+    def _half(self) -> float:
+        """Some writers of fractions state 255 as the most, and write 1."""
+        stated = short(self.dataset, "MaximumFractionalValue")
+        return stated / 2 if stated and self._decoded.max() > 1 else 0.5
 
 
 def _segment(header: Header, pixels: _Pixels, segment: int, frames: list[int], image: Image) -> Image:

@@ -14,10 +14,9 @@ from pydicom import Dataset, encaps, pixels, uid
 from radloom.base import Array
 from radloom.errors import BadImage, MissingCodec
 from radloom.images.image import stored_range
-from radloom.images.readers.dicom_header import Header, short, text
+from radloom.images.readers.dicom_header import PIXEL_DATA, Header, short
 
 PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
-PIXEL_DATA = b"\xe0\x7f\x10\x00"
 NO_PIXELS = "it is a DICOM file with no pixels, or is truncated"
 NATIVE: dict[str, int] = {
     uid.ImplicitVRLittleEndian: 8,
@@ -31,7 +30,7 @@ def frames_in(data: bytes, header: Header) -> Array:
     """A file's stored values as (frames, rows, columns, samples). Plain grey ones are not copied."""
     dataset, shape = header.dataset, (header.frames, *header.shape, 1)
     bits, used = short(dataset, "BitsAllocated"), short(dataset, "BitsStored")
-    start = header.end + NATIVE.get(text(dataset.file_meta, "TransferSyntaxUID"), 0)
+    start = header.end + NATIVE.get(header.syntax, 0)
     length = math.prod(shape) * bits // 8
     if (
         start > header.end

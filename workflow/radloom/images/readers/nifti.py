@@ -16,6 +16,7 @@ from radloom.images.readers.options import Wanted
 
 MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # by the code of the unit: metres and micrometres
 LONGEST_HEADER = 540
+BULKY = 200_000_000  # bytes
 
 
 def read(data: bytes, wanted: Wanted) -> Image:
@@ -28,10 +29,28 @@ def read(data: bytes, wanted: Wanted) -> Image:
     shape, dtype = header.get_data_shape(), header.get_data_dtype()
     voxels.check_shape(shape)
     offset = max(header.get_data_offset(), kind.single_vox_offset)
-    buffer = voxels.inflate(data, offset + math.prod(shape) * dtype.itemsize) if zipped else data
-    stored = voxels.one_volume(voxels.array_in(buffer, dtype, shape, offset), wanted)
-    slope, intercept = header.get_slope_inter()
-    return _upright(stored, header, slope, intercept, is_ours=True)
+    length, (slope, intercept) = math.prod(shape) * dtype.itemsize, header.get_slope_inter()
+    if zipped and dtype.kind == "f" and len(shape) == 3 and BULKY < length < voxels.SPARSE_RATIO * len(data):
+        stored = _narrowed(data, dtype, shape, offset)
+    else:
+        buffer = voxels.inflate(data, offset + length) if zipped else data
+        stored = voxels.one_volume(voxels.array_in(buffer, dtype, shape, offset), wanted)
+    image = _upright(stored, header, slope, intercept, is_ours=True)
+    if dtype.kind == "f":
+        image.encoding.bits, image.encoding.nominal = 8 * dtype.itemsize, None
+    return image
+
+
+def _narrowed(data: bytes, dtype: np.dtype, shape: tuple[int, ...], offset: int) -> Array:
+    """A large scan that was saved in floating point, slice by slice: in 16 bits if it fits, or else in 32."""
+    stream, narrow = gzip.GzipFile(fileobj=io.BytesIO(data)), voxels.RealValues(shape[2])
+    stream.seek(offset)
+    for at in range(shape[2]):
+        plane = voxels.array_in(stream.read(shape[0] * shape[1] * dtype.itemsize), dtype, shape[:2]).T
+        whole = plane.astype(np.int16)
+        narrow.put(at, whole if np.array_equal(whole, plane) else plane.astype(np.float32))
+    stream.read(1)  # at the stream's end, this checks its sum
+    return narrow.values.T
 
 
 def from_nibabel(given: Any, wanted: Wanted) -> Image:

@@ -68,8 +68,8 @@ def card(three: list[Cut]) -> bytes:
         grey, region = cut.drawn(side, extent)
         squares.append(colour := np.repeat(grey.clip(0, 255).astype(np.uint8)[..., None], 3, axis=2))
         if region is not None:
-            colour[scipy.ndimage.binary_dilation(region >= 0.5) & (region < 0.5)] = PIL.ImageColor.getrgb(
-                OUTLINE
+            colour[scipy.ndimage.binary_dilation(region >= 0.5, iterations=2) & (region < 0.5)] = (
+                PIL.ImageColor.getrgb(OUTLINE)
             )
     buffer = io.BytesIO()
     PIL.Image.fromarray(np.hstack([squares[0], np.vstack(squares[1:])])).save(
@@ -103,7 +103,7 @@ def figure(examples: Mapping[str, list[Cut]], placed: bool, in_millimetres: bool
                 linewidth=2,
                 transform=row[0].transAxes,
             )
-            row[0].text(0.04, 0.07, f"{ruler:g} mm", transform=row[0].transAxes, **ink)
+            row[0].text(0.04, 0.085, f"{ruler:g} mm", transform=row[0].transAxes, **ink)
         row[0].set_ylabel(short(label, 20))
     for axes, (name, _, _) in zip(grid[0], names, strict=True):
         axes.set_title(name)
