@@ -93,6 +93,7 @@ def test_slices_of_one_series_in_two_classes_keep_the_whole_cohort_as_slices():
         )
     cohort = found()
     assert [row[2] for row in table(cohort)] == [1] * 20 and len(set(assign_groups(cohort.cases))) == 4
+    assert "an image of its own, since the series of no/p2/0 lies in several classes" in said(cohort)
 
 
 @pytest.mark.parametrize("listed_by", ["labels", "sheet"])

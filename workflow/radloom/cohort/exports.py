@@ -47,17 +47,21 @@ def _joined(parts: list[Series]) -> list[Series]:
     return [Series({name: summary for part in parts for name, summary in part.files.items()})]
 
 
-def are_volumes(found: Sequence[Series], pattern: str, class_of: Callable[[str], Hashable]) -> bool:
-    """Whether a cohort is one of volumes. It is never partly slices, since that would give labels away."""
-    if pattern == "none" or any(len(set(map(class_of, series.files))) > 1 for series in found):
-        return False
+def why_slices(found: Sequence[Series], pattern: str, class_of: Callable[[str], Hashable]) -> str:
+    """Why the cohort is not one of volumes, if so. To be partly slices would give labels away."""
+    if pattern == "none":
+        return "`series` is `none`"
+    if divided := next((series for series in found if len(set(map(class_of, series.files))) > 1), None):
+        return f"the series of {min(divided.files)} lies in several classes, or parts of a split"
     person = _people(found)
     stacked = {person(series) for series in found if series.is_stack}
-    return bool(stacked) and (pattern != "auto" or 2 * len(stacked) > len(set(map(person, found))))
+    if not stacked or (pattern == "auto" and 2 * len(stacked) <= len(set(map(person, found)))):
+        return "too few patients have slices that make a stack"
+    return ""
 
 
 def _people(found: Sequence[Series]) -> Callable[[Series], str]:
-    """Tells whose a series is: by its PatientID, or where those tell nobody apart, its frame of reference."""
+    """Tells whose a series is: by its PatientID, or where those tell nobody apart, by its study."""
     by_id = len({series.about.identity.patient for series in found}) > 1
 
     def person(series: Series) -> str:
@@ -104,15 +108,7 @@ def take_volumes(
         is_the_input = len(kept) == 1 and name.endswith(SHARED_FOLDER) and "/" not in name
         cohort.cases.append(Case(posixpath.basename(cohort.absolute_root) if is_the_input else name, [scan]))
 
-    slices = sum(len(series.files) for series in kept)
-    cohort.note("files", f"{len(kept):,} DICOM series of {count(slices, 'file')} in all. Each is one volume.")
-    loose = set(found) - set(stacks)
-    kinds = [
-        summary.about.kind
-        for summary in files.values()
-        if summary.about.kind not in ("scan", "outline", "damaged")
-    ]
-    _note_passed_over(cohort, [*kinds, *("single picture" for series in loose for _ in series.files)])
+    _note_volumes(cohort, files, loose=set(found) - set(stacks), kept=kept)
     for others, why in (
         (set(stacks) - set(chosen), "that `series` does not match"),
         (set(chosen) - set(kept), "that no outline was drawn on"),
@@ -120,6 +116,19 @@ def take_volumes(
         if others:
             cohort.note("files", f"Passed over {len(others):,} series {why}: {_titles(others)}.")
     _note_people(cohort, found, kept, person)
+
+
+def _note_volumes(
+    cohort: Cohort, files: Mapping[str, Summary], loose: set[Series], kept: list[Series]
+) -> None:
+    slices = sum(len(series.files) for series in kept)
+    cohort.note("files", f"{len(kept):,} DICOM series of {count(slices, 'file')} in all. Each is one volume.")
+    kinds = [
+        summary.about.kind
+        for summary in files.values()
+        if summary.about.kind not in ("scan", "outline", "damaged")
+    ]
+    _note_passed_over(cohort, [*kinds, *("single picture" for series in loose for _ in series.files)])
 
 
 def _is_sorted(summary: Summary | None) -> bool:

@@ -101,11 +101,16 @@ def _sort_dicom(
     found = exports.series_of(headers)
     stacked = {name for series in found if len(series.files) > 1 for name in series.files}
     slices = [case for case in cohort.cases if case.image in stacked]
-    one_by_one = any(mask not in headers for case in slices for mask in case.masks) or (
-        sheet and lists_slices(sheet, slices, settings, ids)
-    )
-    class_of = folders.class_and_part((name for series in found for name in series.files), labelled=not sheet)
-    if one_by_one or not exports.are_volumes(found, settings.series, class_of):
+    if any(mask not in headers for case in slices for mask in case.masks):
+        cause = "the slices have masks of their own"
+    elif sheet and lists_slices(sheet, slices, settings, ids):
+        cause = "the sheet lists them one by one"
+    else:
+        scans = (name for series in found for name in series.files)
+        cause = exports.why_slices(found, settings.series, folders.class_and_part(scans, labelled=not sheet))
+    if cause:
+        if any(series.has_depth for series in found):
+            cohort.note("files", f"Each DICOM slice is an image of its own, since {cause}.")
         exports.take_pictures(cohort, found, headers, settings)
     else:
         exports.take_volumes(cohort, found, headers, settings)

@@ -51,10 +51,7 @@ def turned(image: Image, turn: Turn) -> Image:
     if turn == Turn():
         return image
     values = turn.apply(image.values)
-    affine = image.affine[:, [*turn.axes, 3]]
-    for axis in turn.mirrored:
-        affine[:, 3] += affine[:, axis] * (values.shape[axis] - 1)
-        affine[:, axis] *= -1
+    affine = turn.carry(image.affine, image.shape)
     padding = None if image.encoding.padding is None else turn.apply(image.encoding.padding)
     encoding = replace(image.encoding, padding=padding, alpha=None, stored=None, frames=None, acquired=None)
     return replace(image, values=values, affine=affine, encoding=encoding)
