@@ -3,13 +3,17 @@ BIN := .venv/bin
 # The pins are constraints, so that `make run` does not install the test tools.
 INSTALL := $(BIN)/python -m pip install --quiet --compile --constraint envs/requirements.txt
 
-.PHONY: run test lint format bench docs pins
+.PHONY: run test network lint format bench docs pins
 
 run: .venv/run.ready
 	$(BIN)/radloom run --config config.yaml
 
 test: lint
 	$(BIN)/pytest --numprocesses 2
+
+# With this, `make test` also tests `features.network`. It installs PyTorch, and the tests fetch a small model.
+network: .venv/dev.ready
+	$(INSTALL) --editable '.[network]'
 
 lint: .venv/dev.ready
 	$(BIN)/ruff check .
@@ -33,7 +37,7 @@ docs: .venv/run.ready
 	$(BIN)/python docs/generate.py
 
 pins:
-	uv pip compile pyproject.toml --universal --python-version 3.11 --extra slurm --group dev --group bench \
+	uv pip compile pyproject.toml --universal --python-version 3.11 --extra slurm --extra network --group dev --group bench \
 		--no-header --no-annotate --quiet --output-file envs/requirements.txt
 
 .venv/run.ready: pyproject.toml envs/requirements.txt

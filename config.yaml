@@ -21,6 +21,9 @@ input: demo
 #masks: auto
 ## The value to take from a label map, or the name or number of a structure
 #mask_label: null
+## Where the lesions are, for the finder: a sheet, masks or none. auto takes a marks.csv beside the
+## images or samples.csv
+#marks: auto
 ## Which DICOM series to take: a regular expression for a title such as CT 3 Venous. auto takes all, or
 ## the outlined ones. With none, each slice in a folder is an image of its own
 #series: auto
@@ -111,6 +114,11 @@ output: results
 #  bins: null
 #  # Python files of your own, each of which adds a family
 #  plugins: []
+#  # A frozen Hugging Face vision model, by name or folder, such as facebook/dinov2-small. Needs
+#  # radloom[network]
+#  network: null
+#  # bfloat16 is faster on recent GPUs and processors, and far slower on others
+#  network_precision: float32
 #  dwt:
 #    # Any discrete PyWavelets name: db4, sym5, coif2, bior2.2, dmey
 #    wavelet: haar
@@ -143,9 +151,9 @@ output: results
 
 #evaluation:
 #  # Which to run
-#  classifiers: [logistic, svm_linear, svm_poly, svm_rbf, svm_sigmoid, tree, bagging, knn, kernel, naive_bayes, ensemble]
-#  # Names such as gabor, or {name: x, columns: [patterns]}. By default all, and families (each on its
-#  # own) with one fast classifier
+#  classifiers: [logistic, svm_linear, svm_poly, svm_rbf, svm_sigmoid, tree, bagging, knn, kernel, naive_bayes, ensemble, finder, finder_svm]
+#  # Names such as gabor, or {name: x, columns: [patterns]}. By default all, families (each on its own)
+#  # with one fast classifier, and tiles for the finder
 #  feature_sets: null
 #  # auto uses your split if there is one, else cv. site leaves one site out
 #  scheme: auto

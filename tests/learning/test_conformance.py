@@ -12,12 +12,13 @@ from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.fitting import assemble, evaluate
 from radloom.learning.folds import training_fold
-from radloom.learning.learners import CLASSIFIERS, LEARNERS, fitted_parts
+from radloom.learning.learners import CLASSIFIERS, LEARNERS, fitted_parts, needs_tiles
 from radloom.learning.model import Model
 from radloom.learning.settings import EvaluationSettings
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")
 SETTINGS = EvaluationSettings(trees=30)
+ON_COLUMNS = [name for name in LEARNERS if not needs_tiles(name)]  # tests/finder has the others
 BUILT = [name for name, learner in LEARNERS.items() if learner.build]
 OTHER_SETTINGS = {"trees": 7, "tree_search": "bayesian", "tree_counts": [40], "neighbour_counts": [2]}
 
@@ -32,7 +33,7 @@ def problem(classes=2, shift=2.5, size=160):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", ON_COLUMNS)
 def test_it_learns_from_tiny_gappy_features(name, classes):
     dataset, fold = problem(classes, size=240)
     X = np.column_stack([dataset.features * 1e-9, np.ones(len(dataset))])
@@ -43,7 +44,7 @@ def test_it_learns_from_tiny_gappy_features(name, classes):
     assert np.mean(predicted == dataset.labels.y[fold.test]) > 0.85
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", ON_COLUMNS)
 def test_nothing_of_the_test_part_reaches_the_fit(name):
     (dataset, fold), settings = (
         problem(shift=1),
@@ -68,7 +69,7 @@ def test_it_declares_its_tuning_and_every_setting_that_it_reads(name):
     assert (usual.folds[0].probabilities == other.folds[0].probabilities).all() and not other.swept
 
 
-@pytest.mark.parametrize("name", CLASSIFIERS)
+@pytest.mark.parametrize("name", [name for name in CLASSIFIERS if name in ON_COLUMNS])
 def test_it_is_saved_and_refits_after_an_upgrade(name, tmp_path):
     (dataset, _), settings = problem(shift=1, size=60), EvaluationSettings(trees=20, select=3)
     everyone, new = np.arange(60), dataset.with_features(dataset.features + 0.1)

@@ -181,7 +181,13 @@ def _blaming(image: Source) -> Iterator[None]:
 def _features(
     working: Preprocessed, extractor: "Extractor", families: Collection[str] | None
 ) -> tuple[dict[str, float], Preprocessed]:
+    wholes = {
+        name: extractor.families[name].whole
+        for name in (extractor.families if families is None else families)
+    }
+    computed = extractor(working.image, working.mask, [name for name in wholes if not wholes[name]])
     features: dict[str, float] = {}
-    for name, values in extractor(working.image, working.mask, families).items():
+    for name, whole in wholes.items():
+        values = whole(working) if whole else computed[name]
         features.update(zip(extractor.columns_of[name], values.tolist(), strict=True))
     return features, working

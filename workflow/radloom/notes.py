@@ -4,7 +4,17 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 Kind: TypeAlias = Literal[
-    "synthetic", "files", "classes", "patients", "columns", "images", "copies", "splits", "scores", "model"
+    "synthetic",
+    "files",
+    "classes",
+    "patients",
+    "columns",
+    "images",
+    "copies",
+    "splits",
+    "scores",
+    "findings",
+    "model",
 ]
 Severity: TypeAlias = Literal["info", "warning"]  # a warning may change how the scores are read
 

@@ -59,7 +59,11 @@ def _run(path: Path, sha256: str) -> Family[Any]:
 
         return guarded
 
-    return replace(family, compute=blamed(family.compute), pooled=family.pooled and blamed(family.pooled))
+    return replace(
+        family,
+        compute=family.compute and blamed(family.compute),
+        pooled=family.pooled and blamed(family.pooled),
+    )
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from radloom.base import Array
 from radloom.errors import BadImage
 from radloom.features.extractor import Extractor
 from radloom.images.image import UPRIGHT, Encoding, Image
-from radloom.measure import measure
+from radloom.measure import measure, prepare
 from radloom.settings import Settings, load
+from radloom.tiling import tile
 
 SHAPE = (96, 112)
 SPACINGS = {"square millimetres": (0.8, 0.8), "oblong millimetres": (0.9, 0.6), "physical units": (0.7, 0.7)}
@@ -26,6 +27,7 @@ KINDS += ["3D volume in pixels", "3D volume in millimetres"]
 SLICES = {"picture": 1, "volume": 3, "3D volume": 9}
 # Well above the rounding of other processors and libraries, and too little to move a prediction.
 RELATIVE, ABSOLUTE = 2e-3, 1e-4
+TILE_TOLERANCE = 0.08  # tiles are rounded to 16 bits, and a network may compute in as few
 FORMAT_1 = Path(__file__).with_name("probes_of_format_1.npz")
 # What its models leave unsaid, since their release had no such setting.
 AS_FORMAT_1 = {"preprocess": {"lengths": "pixels"}}
@@ -69,6 +71,19 @@ def measure_probe(
     except BadImage:
         return []
     return [features[name] for name in columns]
+
+
+def measure_tiles(settings: Settings, masked: bool) -> list[float]:
+    """Of the plain picture: the features of a few tiles, and some of the network's family."""
+    image, mask = probe(KINDS[0])
+    made = tile(prepare(image, [mask] if masked else [], load()), settings.network)
+    some = made.tiles["features"][:: 1 + len(made.tiles) // 4].ravel().astype(float)
+    return [round(value, 3) for value in np.concatenate([some, made.family[::16]]).tolist()]
+
+
+def same_tiles(stored: Sequence[float], settings: Settings, masked: bool) -> bool:
+    now = measure_tiles(settings, masked)
+    return len(now) == len(stored) and np.allclose(now, stored, TILE_TOLERANCE, TILE_TOLERANCE)
 
 
 @dataclass

@@ -19,6 +19,8 @@ from radloom.features.registry import FeatureSettings, settings_for
 from radloom.images.settings import PreprocessSettings
 from radloom.learning.settings import EvaluationSettings
 from radloom.locations import PRESETS
+from radloom.network.family import NAME as NETWORK
+from radloom.network.family import Choice, family_of
 from radloom.plugins import load_plugins
 
 Layer: TypeAlias = Mapping[str, object]  # settings as someone gave them, not yet checked
@@ -52,9 +54,16 @@ class Settings(CohortSettings):
     def is_demo(self) -> bool:
         return self.input == "demo" and self.mode != "evaluate"
 
+    @property
+    def network(self) -> Choice | None:
+        name = self.features.network
+        return Choice(name, self.features.network_precision) if name else None
+
     def sources(self) -> list[str]:
         """The paths that the user gave as input."""
-        return [path for path in (None if self.is_demo else self.input, self.labels) if path]
+        return [
+            path for path in (None if self.is_demo else self.input, self.labels, self.marks_sheet) if path
+        ]
 
     def for_masked(self, volumes: bool) -> "Settings":
         """With what depends on whether the images that have masks are volumes spelt out."""
@@ -73,11 +82,14 @@ class Settings(CohortSettings):
     def with_absolute_paths(self) -> "Settings":
         """For a process that starts in another folder."""
         plugins = list(map(os.path.abspath, self.features.plugins))
+        network = self.features.network
+        network = os.path.abspath(network) if network and os.path.isdir(network) else network
         paths = {
             "input": self.input if self.is_demo else os.path.abspath(self.input),
             "labels": self.labels and os.path.abspath(self.labels),
+            "marks": os.path.abspath(self.marks) if self.marks_sheet else self.marks,
             "output": os.path.abspath(self.output),
-            "features": self.features.model_copy(update={"plugins": plugins}),
+            "features": self.features.model_copy(update={"plugins": plugins, "network": network}),
         }
         return self.model_copy(update=paths)
 
@@ -95,6 +107,8 @@ def load(*layers: Layer) -> Settings:
     features = given.get("features")
     paths = features.get("plugins") if isinstance(features, Mapping) else None
     plugins = load_plugins(map(str, paths)) if isinstance(paths, list) else {}
+    if isinstance(features, Mapping) and (name := features.get("network")):
+        plugins[NETWORK] = family_of(Choice(str(name), str(features.get("network_precision", "float32"))))
     model = settings_model(*plugins.items())
     if preset := given.get("preset"):
         presets = {path.stem: path for path in sorted(PRESETS.glob("*.yaml"))}

@@ -1,5 +1,6 @@
 import re
 
+from radloom.cache.tile_files import index_path
 from radloom.learning.learners import LEARNERS
 
 CONDA = "../../envs/radloom.yaml"
@@ -11,6 +12,17 @@ TABLE = {
 }
 FOLDS = {"folds": path("folds.csv"), "split_findings": path(".radloom/split.json")}
 OUTCOMES = path(".radloom/outcomes/{classifier}.npz")
+TILES = path(index_path("{shard}", plan.tiles_key))
+MARKS = path(".radloom/marks.json")
+PICTURES = (
+    {"tiles": [path(index_path(shard, plan.tiles_key)) for shard in plan.shards], "marks": MARKS}
+    if plan.finds
+    else {}
+)
+
+
+def pictures(wildcards):
+    return PICTURES if LEARNERS[wildcards.classifier].finds else {}
 
 
 def members(wildcards):
@@ -20,11 +32,16 @@ def members(wildcards):
 
 # By name, and only where there is no file of the user's, which Snakemake would delete.
 TABLES = "left_out patients classes sites copies feature_values tables_compared selected majority".split()
+TABLES += ["hits", "froc", "tables/network"]
 SWEEPS = [f"{name}_{learner.sweep.parameter}" for name, learner in LEARNERS.items() if learner.sweep]
 TABLES += [*LEARNERS, *(f"tables/{name}" for name in (*SWEEPS, *session.settings.evaluation.tables))]
 FIGURES = """comparison roc precision_recall calibration confusion importance top_features gabor_effects gabor_scores
-    sizes preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
-NAMES = [*(f"metrics/{name}.csv" for name in TABLES), *(f"figures/{name}.svg" for name in FIGURES)]
+    sizes froc preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
+NAMES = [
+    "findings.csv",
+    *(f"metrics/{name}.csv" for name in TABLES),
+    *(f"figures/{name}.svg" for name in FIGURES),
+]
 OPTIONAL = "|".join(re.escape(name) for name in NAMES if not session.results.is_users(name))
 
 

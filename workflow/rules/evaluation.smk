@@ -18,6 +18,7 @@ rule split:
 
 rule evaluate:
     input:
+        unpack(pictures),
         **TABLE,
         **FOLDS,
         outcomes=members,
@@ -42,6 +43,7 @@ rule summarise:
     input:
         **TABLE,
         **FOLDS,
+        **PICTURES,
         outcomes=expand(OUTCOMES, classifier=plan.classifiers),
         archived=session.archived("scores"),
         stamp=stamp("summarise"),
@@ -56,6 +58,7 @@ rule summarise:
         path("logs/jobs/summarise.log"),
     conda:
         CONDA
+    threads: 4 if plan.finds else 1
     resources:
         mem_mb=demands.table_memory,
         runtime=demands.table_minutes,

@@ -18,11 +18,33 @@ rule preprocess:
         "{params.step} > {log:q} 2>&1"
 
 
+rule tile:
+    """One shard's images to their tiles in features/. This is the only rule that could use a GPU."""
+    input:
+        tasks=path(".radloom/shards/{shard}.json"),
+        arrays=path(".radloom/shards/{shard}.preprocessed"),
+    output:
+        tiles=TILES,
+    log:
+        path("logs/jobs/tile.{shard}.log"),
+    conda:
+        CONDA
+    threads: demands.tile_threads
+    resources:
+        mem_mb=demands.tile_memory,
+        runtime=demands.tile_minutes,
+    params:
+        step=session.call("tile"),
+    shell:
+        "{params.step} > {log:q} 2>&1"
+
+
 rule extract:
     """One shard's arrays to features/, and to a table of them."""
     input:
         tasks=path(".radloom/shards/{shard}.json"),
         arrays=path(".radloom/shards/{shard}.preprocessed"),
+        tiles=TILES if plan.network_sha256 else [],
     output:
         table=path(".radloom/shards/{shard}.npz"),
     log:
@@ -48,6 +70,7 @@ rule merge:
     output:
         **TABLE,
         dictionary=path("features_dictionary.csv"),
+        marks=MARKS,
     log:
         path("logs/jobs/merge.log"),
     localrule: True

@@ -3,7 +3,9 @@ rule model:
     input:
         **TABLE,
         **FOLDS,
+        **PICTURES,
         cohort=session.cohort(),
+        outcomes=expand(OUTCOMES, classifier=plan.classifiers),
         score_findings=path(".radloom/scores.json"),
         stamp=stamp("model"),
     output:
@@ -30,6 +32,7 @@ rule report:
     input:
         **TABLE,
         **FOLDS,
+        **PICTURES,
         cohort=session.cohort(),
         outcomes=expand(OUTCOMES, classifier=plan.classifiers),
         score_findings=path(".radloom/scores.json"),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radloom.api.extraction import image_and_masks
+from radloom.api.looking import Look, Looker
 from radloom.base import Array
 from radloom.cohort.bundles import add_data_files, open_folders
 from radloom.cohort.case import Case, Cohort, Scan
@@ -23,6 +24,7 @@ from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.readers.files import Bundle, Hashed, joint_hash
 from radloom.images.sketch import sketch
+from radloom.learning.learners import needs_tiles
 from radloom.learning.saved_model import About
 from radloom.measure import Source, measure
 from radloom.settings import Settings
@@ -37,6 +39,7 @@ FEW_ROWS = 10  # in more than these, a column is not empty by chance
 class NewImage(NamedTuple):
     image: Source
     masks: list[Source]
+    map_path: Path | None = None
 
 
 class Measured(NamedTuple):
@@ -45,6 +48,7 @@ class Measured(NamedTuple):
     sha256: str
     thumbnail: bytes
     sketch: Array | None
+    look: Look | None
 
 
 def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, list[NewImage]]:
@@ -58,7 +62,7 @@ def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, l
     if not images:
         raise RadloomError("There are no images to score.")
     cohort, headers = Cohort(Path(), roles=roles), FreshTags()
-    for at, (image, masks) in enumerate(images):
+    for at, (image, masks, _) in enumerate(images):
         path = _path(image)
         row = {role: column[at] for role, column in cells.items()}
         cohort.cases.append(case := Case.from_cells(row.get("image_id") or path or str(at), row))
@@ -68,7 +72,7 @@ def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, l
     add_data_files(cohort)
     for at, case in enumerate(cohort.cases):
         if case.scans and case.scans[0].members:
-            image, masks = _files_of(case.scans[0], Path())
+            image, masks, _ = _files_of(case.scans[0], Path())
             images[at] = NewImage(image, masks or images[at].masks)
     tags = headers.tags(case.first_file for case in cohort.cases if os.access(case.first_file, os.R_OK))
     if roles:
@@ -175,11 +179,18 @@ def read_rows(given: Any, settings: Settings, columns: list[str]) -> tuple[Cohor
 
 
 def measure_new(
-    about: About, settings: Settings, extractor: Extractor, sketched: bool, new: NewImage
+    about: About,
+    settings: Settings,
+    extractor: Extractor,
+    sketched: bool,
+    looker: Looker | None,
+    new: NewImage,
 ) -> Measured | BadImage:
     families = extractor.families_behind(about.columns)
     try:
-        features, working = measure(*new, settings, extractor, None if extractor.same_slices else families)
+        features, working = measure(
+            new.image, new.masks, settings, extractor, None if extractor.same_slices else families
+        )
     except BadImage as error:
         return error
     path = _path(new.image)
@@ -193,10 +204,14 @@ def measure_new(
                 f"{trained}. Save it like the training images, "
                 f"or run the study again with --set {REMEDIES[quantity]}"
             )
+    look = looker(working, new.map_path) if looker else None
+    if not look and needs_tiles(about.classifier):
+        return BadImage(f"{path or 'The array'}: it is a volume, but the model's finder needs a 2D image")
     return Measured(
         [features[name] for name in about.columns],
         working.kind,
         _hash_of(new.image) if path and not working.facts.blank else "",
         working.thumbnail,
         sketch(working.source) if sketched else None,
+        look,
     )

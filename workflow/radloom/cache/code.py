@@ -26,7 +26,15 @@ DISTRIBUTIONS = {
     "tifffile": ["tifffile", "imagecodecs"],
     "yaml": ["pyyaml"],
 }
-CHANGE_NO_RESULT = {"radloom", "pydantic", "threadpoolctl", "joblib", "cloudpickle", *sys.stdlib_module_names}
+CHANGE_NO_RESULT = {
+    "radloom",
+    "pydantic",
+    "threadpoolctl",
+    "joblib",
+    "cloudpickle",
+    "huggingface_hub",
+    *sys.stdlib_module_names,
+}
 
 _hashes: dict[str, str] = {}
 

@@ -27,7 +27,13 @@ def array_code() -> Code:
     return behind("measure.py", "cache/arrays.py")
 
 
+def tiles_code(settings: Settings) -> Code:
+    return behind("tiling.py", "cache/tile_files.py", *(["network/running.py"] if settings.network else []))
+
+
 def family_code(name: str, settings: Settings) -> Code:
+    if settings.features.known[name].whole:
+        return tiles_code(settings)
     plugins = {Path(path).stem: Path(path).resolve() for path in settings.features.plugins}
     return behind(
         "features/extractor.py",
@@ -46,13 +52,19 @@ class Recipe:
         masked: bool,
         conda: Path | None = None,
         sketched: bool = False,
+        network_sha256: str = "",
     ) -> None:
         preprocess = settings.preprocess.model_dump(mode="json")
         if settings.preprocess.slices != "3d":  # there, `auto` is none of the other sizes
             preprocess["size"] = settings.preprocess.longer_side(masked)
         self.array = digest(preprocess, settings.for_reading(), array_code().key(conda))
+        precision = settings.network and settings.network.precision
+        self.tiles = digest(network_sha256, precision, tiles_code(settings).key(conda))
         self.families: dict[str, str] = {}
         for name, family in extractor.families.items():
+            if family.whole:
+                self.families[name] = self.tiles
+                continue
             used = [other for other in (name, *family.borrows) if other in extractor.options]
             # A family that is switched off lends its default options.
             options = [

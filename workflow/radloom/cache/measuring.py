@@ -4,9 +4,11 @@ import base64
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from radloom import measure
 from radloom.base import Array, Json
-from radloom.cache import arrays, atomic, keys, sketches
+from radloom.cache import arrays, atomic, keys, sketches, tile_files
 from radloom.cache.feature_files import Block, FeatureFile, read_features, write_features
 from radloom.cache.paths import array_path, features_path
 from radloom.cache.shards import Measured, Task
@@ -58,7 +60,9 @@ class FeatureStore:
         masked: bool,
         family_keys: Mapping[str, str],
         tick: Callable[[], None],
+        tile_index: dict[str, str],
     ) -> None:
+        self._tile_index = tile_index
         self._root, self._source, self._settings = root, source, settings
         self._family_keys, self._tick = family_keys, tick
         self._extractor = extractor = Extractor(settings.features, masked)
@@ -114,6 +118,9 @@ class FeatureStore:
             if wanted.get(block.family) == block.key
         }
         self._tick()
+        for name in (name for name, family in self._extractor.families.items() if family.whole):
+            path = tile_files.network_path(array_key, self._family_keys[name])
+            values[name] = np.load(tile_files.checked(root, path, self._tile_index))
         if missing := [name for name in wanted if name not in values]:
             if not (working := arrays.read(root, array_key, about)):
                 return None

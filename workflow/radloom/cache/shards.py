@@ -14,6 +14,7 @@ from radloom.base import Array
 from radloom.cache import npz
 from radloom.cache.keys import Address
 from radloom.cache.paths import array_path, features_path
+from radloom.cache.tile_files import network_path, tiles_path
 from radloom.cohort.case import Case, Scan
 from radloom.errors import RadloomError
 from radloom.images.facts import Facts
@@ -38,7 +39,15 @@ class Task:
         suffixes = ("json", "npy", "mask.npy") if self.scan.regions else ("json", "npy")
         whole = all(exists(array_path(key, suffix)) for suffix in suffixes)
         whole = whole and (not sketch or exists(array_path(sketch, "sketch")))
-        return not (whole or exists(array_path(key, "bad.txt")) or exists(array_path(key, "empty.txt")))
+        return not (whole or self.is_bad(exists))
+
+    def is_bad(self, exists: Callable[[str], bool]) -> bool:
+        """Whether it could not be preprocessed."""
+        return any(exists(array_path(self.address.array_key, suffix)) for suffix in ("bad.txt", "empty.txt"))
+
+    def tile_files(self, recipe: str, network: bool) -> list[str]:
+        key = self.address.array_key
+        return [tiles_path(key, recipe), network_path(key, recipe)] if network else [tiles_path(key, recipe)]
 
     def lacks_features(self, exists: Callable[[str], bool]) -> bool:
         return not (exists(features_path(self.address.features_key)) or any(map(exists, self.refusals())))

@@ -62,6 +62,7 @@ def predict(
     results: ResultsFolder,
     source: Annotated[Path, Argument(metavar="INPUT", help="An image, a folder or a sample sheet")],
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where to write the predictions")],
+    maps: Annotated[Path | None, Option(metavar="DIR", help="Also draw where the finder looked")] = None,
     assignments: Assignments = None,
     cores: Cores = None,
 ) -> None:
@@ -69,7 +70,7 @@ def predict(
     from radloom.cli.scoring import predict_file
     from radloom.parallel import available_cores
 
-    predict_file(results, source, out, assignments or [], cores or available_cores())
+    predict_file(results, source, out, assignments or [], cores or available_cores(), maps)
 
 
 @app.command()

@@ -8,6 +8,7 @@ from radloom.api.prediction import StudyModel
 from radloom.cache import atomic
 from radloom.cli.terminal import print_scores
 from radloom.errors import EmptyMask, RadloomError
+from radloom.features.registry import FeatureSettings
 from radloom.launch.progress import console
 from radloom.scoring.measures import MEASURES
 from radloom.settings import Layer, load, read_assignment
@@ -28,21 +29,26 @@ COHORT_SETTINGS = {
     "on_empty_mask",
     "tab",
 }
-PREDICTIONS = r'image_id,predicted,(probability_[^,]*,|"probability_.*?",)+unusual,in_training'
+FILE_SETTINGS = ("features.plugins", "features.network")
+PREDICTIONS = r'image_id,predicted,(probability_[^,]*,|"probability_.*?",)+unusual,in_training(,x,y)?'
 SCORES = ",".join([*external.HEADER, *(f"{name},{name}_low,{name}_high" for name in MEASURES)])
 
 
-def predict_file(results: Path, source: Path, out: Path, assignments: list[str], cores: int) -> None:
-    overrides, plugins = _read_assignments(assignments)
+def predict_file(
+    results: Path, source: Path, out: Path, assignments: list[str], cores: int, maps: Path | None
+) -> None:
+    overrides, files = _read_assignments(assignments)
     scores_out = out.with_name(f"{out.stem}_metrics.csv")
     _check_replaceable(out, PREDICTIONS, source)
-    model = StudyModel(results, plugins)
+    model = StudyModel(results, files.plugins, files.network)
     for note in model.notes:
         console.print(note.text)
-    batch = model.measure(source, overrides, cores)
+    batch = model.measure(source, overrides, cores, maps)
     rows = model.score(batch)
     atomic.write(out, rows_to_csv([row.cells() for row in rows]))
     console.print(f"Scored {count(len(rows), 'image')}: {out}")
+    if maps:
+        console.print(f"Maps: {maps}")
     for column, finding in (("unusual", "Unlike the training images"), ("in_training", "Seen in training")):
         if names := [row.case.image_id for row in rows if row.cells()[column]]:
             console.print(
@@ -74,18 +80,17 @@ def predict_file(results: Path, source: Path, out: Path, assignments: list[str],
         console.print(listing)
 
 
-def _read_assignments(assignments: list[str]) -> tuple[list[Layer], list[str]]:
-    """Settings of the new cohort, and the plugins' paths."""
-    overrides, plugins = [], []
+def _read_assignments(assignments: list[str]) -> tuple[list[Layer], FeatureSettings]:
+    """Settings of the new cohort, and those that say where the model's plugins and network are."""
+    overrides, files = list[Layer](), list[Layer]()
     for text in assignments:
-        if text.partition("=")[0].strip() == "features.plugins":
-            plugins = load(read_assignment(text)).features.plugins
-        else:
-            overrides.append(read_assignment(text))
+        (files if text.partition("=")[0].strip() in FILE_SETTINGS else overrides).append(
+            read_assignment(text)
+        )
     if fixed := {key for layer in overrides for key in layer} - COHORT_SETTINGS:
-        allowed = some([*sorted(COHORT_SETTINGS), "features.plugins"])
+        allowed = some([*sorted(COHORT_SETTINGS), *FILE_SETTINGS])
         raise RadloomError(f"The study fixes {some(sorted(fixed))}. Only {allowed} can be set.")
-    return overrides, plugins
+    return overrides, load(*files).features
 
 
 def _is_ours(path: Path, header: str) -> bool:

@@ -52,6 +52,7 @@ def rehearse(settings: Settings) -> None:
     for text in filter(None, (*(note.text for note in notes), found.counts)):
         console.print(text)
     steps = ["preprocess"] if any(shard.lacks_arrays for shard in found.shards) else []
+    steps += ["tile"] if any(shard.lacks_tiles for shard in found.shards) else []
     steps += ["extract"] if any(shard.lacks_table for shard in found.shards) else []
     steps += [job.replace(".", " ") for job in found.due]
     console.print(f"Dry run. Would run: {', '.join(steps)}." if steps else "Dry run. No job would run.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from radloom.cohort.mark import Mark
 from radloom.errors import RadloomError
 from radloom.notes import Kind, Note, Severity
 from radloom.wording import count, some
@@ -81,6 +82,10 @@ class Case:
     site: str = ""
     subfolder: str = ""  # below the class folder
     covariates: dict[str, str] = field(default_factory=dict)  # the sheet's other columns
+    marks: list[Mark] = field(default_factory=list)
+    marked_side: int = 0  # if not 0, the marks are for a square copy of the image with this side
+    mark_masks: list[str] = field(default_factory=list)  # masks whose parts become marks
+    teaches: bool = False  # its class is left out of the study, so it only teaches the finder
 
     @classmethod
     def from_cells(cls, image_id: str, cells: Mapping[str, str]) -> "Case":

@@ -10,6 +10,7 @@ from radloom.cohort.case import Cohort, warn_about
 from radloom.cohort.headers import FreshTags, Tags
 from radloom.cohort.identifiers import summary_in
 from radloom.cohort.layouts import read_layout
+from radloom.cohort.marks import attach_marks
 from radloom.cohort.patients import assign_patients
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
@@ -26,12 +27,14 @@ def discover(
     tags = tags or FreshTags()
     try:
         cohort = read_layout(source, settings, output, labelled, tags)
+        attach_marks(cohort, source, settings)
         labels.keep_classes(cohort, settings, labelled)
         if settings.masks == "none":
             for scan in cohort.scans():
                 scan.regions = []
         add_data_files(cohort)
         paths = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
+        paths |= {name: cohort.path_of(name) for case in cohort.cases for name in case.mark_masks}
         found = tags.tags(paths.values())
     except PermissionError as error:
         raise RadloomError(f"{error.filename}: {error.strerror}.") from None
@@ -80,7 +83,11 @@ def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -
         )
     if cohort.masked:
         cohort.note("files", "Features are measured inside the masks.")
-    elif settings.mask_label is not None and settings.masks != "none":
+    elif (
+        settings.mask_label is not None
+        and settings.masks != "none"
+        and not any(case.mark_masks for case in cohort.cases)
+    ):
         cohort.problems.append(
             "`mask_label` is set, but there are no masks. That of x.png is x_mask.png, "
             "and that of a series is an RTSTRUCT or SEG that refers to it."

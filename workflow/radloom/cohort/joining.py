@@ -31,7 +31,7 @@ def lists_slices(
     """Whether its rows name these files one by one, rather than their folders or patients."""
     if not (names := [row.image for row in sheet.cases if row.image != row.ties.patient]):
         return False
-    index = _Index(slices, sheet.cases, settings.patient, ids)
+    index = Index(slices, sheet.cases, settings.patient, ids)
     return sum(len(index.images(name)) == 1 for name in names) > sum(
         bool(index.patient(name)) for name in names
     )
@@ -49,7 +49,7 @@ def join_sheet(
     cohort.notes += sheet.notes
     if named_masks := {mask for row in sheet.cases for mask in row.masks}:
         cohort.cases = [case for case in cohort.cases if cohort.path_of(case.image) not in named_masks]
-    index = _Index(cohort.cases, sheet.cases, settings.patient, ids)
+    index = Index(cohort.cases, sheet.cases, settings.patient, ids)
     if index.is_disputed and sheet.roles.get("patient") == "PatientID":
         index.goes_by_header = True
     elif index.is_disputed and not index.goes_by_header:
@@ -117,7 +117,7 @@ def _endings(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-class _Index:
+class Index:
     """The cases that a row's cell may mean."""
 
     def __init__(

@@ -27,6 +27,11 @@ GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."}
 MOST_CLASSES = 50
 
 
+def means_no_lesion(label: str) -> bool:
+    """A benign lesion is still a lesion."""
+    return bool(NORMAL.fullmatch(canonical(label))) and canonical(label) != "benign"
+
+
 def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
     """`Normal` and `normal ` both map to whichever is the more common, and `3` and `3.0` to `3`."""
     spellings = Counter(texts)
@@ -71,9 +76,16 @@ def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> No
         cohort.note("classes", f"Left out {count(dropped, 'image')} of other classes.")
     if not kept:
         cohort.problems.append("`classes` leaves no image.")
+    teachers = [
+        case for case in cohort.cases if case.label not in class_of and (case.marks or case.mark_masks)
+    ]
+    if teachers:
+        cohort.note("classes", f"Of those, the {len(teachers):,} with marks still teach the finder.")
+    for case in teachers:
+        case.teaches = True
     for case in kept:
         case.label = class_of[case.label]
-    cohort.cases = kept
+    cohort.cases = kept + teachers
 
 
 def _spelt_out_gaps(cohort: Cohort, labels: set[str], settings: CohortSettings) -> set[str]:
@@ -132,11 +144,11 @@ def settle_split(cohort: Cohort, labelled: bool) -> None:
 
 def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
     """What a study needs of its labels. Sets the cohort's classes."""
-    patients = defaultdict(set)
-    for case in cohort.cases:
+    cases, patients = [case for case in cohort.cases if not case.teaches], defaultdict(set)
+    for case in cases:
         patients[case.label].add(case.ties.group or case.ties.patient or case.image_id)
     if patients.pop("", None):
-        bare = [case.image_id for case in cohort.cases if not case.label]
+        bare = [case.image_id for case in cases if not case.label]
         cohort.problems.append(
             f"No label for {count(len(bare), 'image')}: {some(bare, 5)}. "
             + (
@@ -147,7 +159,7 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
             )
         )
     cohort.classes = classes = sorted(patients)
-    sizes = Counter(case.label for case in cohort.cases)
+    sizes = Counter(case.label for case in cases)
     cohort.note("classes", f"Classes: {some(f'{name} ({sizes[name]:,})' for name in classes)}.")
     if len(classes) == 1:
         cohort.problems.append(
@@ -159,7 +171,7 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
         cohort.problems.append(
             f"There are {len(classes)} classes, over the limit of {MOST_CLASSES}: {some(classes)}."
         )
-    elif not any(case.split for case in cohort.cases):
+    elif not any(case.split for case in cases):
         for name in (name for name in classes if len(patients[name]) < 2):
             cohort.problems.append(
                 f"The class {name!r} has one patient, too few to split. Add images, "

@@ -5,7 +5,7 @@ import posixpath
 import re
 from pathlib import Path
 
-from radloom.cohort import exports, files, folders
+from radloom.cohort import exports, files, folders, mias
 from radloom.cohort.bundles import open_folders
 from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.headers import Tags, summaries
@@ -18,9 +18,6 @@ from radloom.images.readers import FORMATS, HEAD, kind_of
 from radloom.images.series import Summary, kinds_counted, outlines_among
 from radloom.locations import STATE
 from radloom.wording import count, some
-
-MIAS_ROW = re.compile(r"^(mdb(\d{3}))\s+[FGD]\s+(?:NORM|[A-Z]{4}\s+([BM]))", re.M)
-MIAS_LABELS = {"": "normal", "B": "benign", "M": "malignant"}
 
 
 def read_layout(
@@ -54,8 +51,8 @@ def read_layout(
         join_sheet(cohort, sheet, settings, labelled, ids)
         open_folders(cohort, settings, tags, output)
         folders.find_patient_folders(cohort.cases)
-    elif (info := source / "Info.txt").is_file() and (rows := MIAS_ROW.findall(info.read_text("latin-1"))):
-        _join_mias(cohort, rows)
+    elif (info := source / "Info.txt").is_file() and (rows := mias.ROW.findall(info.read_text("latin-1"))):
+        mias.join(cohort, rows)
     else:
         folders.label_by_folder(cohort.cases)
     return cohort
@@ -175,11 +172,3 @@ def _add_masks_beside(cohort: Cohort) -> None:
     for case in cohort.cases:
         if beside := masks and masks.get(files.stem(case.image)):
             case.scans = [Scan.of(case.image, beside)]
-
-
-def _join_mias(cohort: Cohort, rows: list[tuple[str, str, str]]) -> None:
-    # In sorted order, a film's worst finding comes last.
-    films = {film: (int(number), severity) for film, number, severity in sorted(rows)}
-    for case in cohort.cases:
-        if film := films.get(files.stem(posixpath.basename(case.image))):
-            case.label, case.ties.patient = MIAS_LABELS[film[1]], f"patient{(film[0] + 1) // 2:03}"

@@ -29,9 +29,9 @@ def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], 
         cells = {role: row[at] for role, at in roles.items()}
         if not row[locator]:
             blank.append(number)
-        image = _tidy_path(row[locator])
+        image = tidy_path(row[locator])
         case = Case.from_cells(cells.get("image_id") or image, cells)
-        case.scans = [Scan.of(image, [_tidy_path(cells["mask"])] if cells.get("mask") else [])]
+        case.scans = [Scan.of(image, [tidy_path(cells["mask"])] if cells.get("mask") else [])]
         case.covariates = {name: row[at] for name, at in others.items()}
         cohort.cases.append(case)
     if blank:
@@ -41,7 +41,7 @@ def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], 
     return cohort
 
 
-def _tidy_path(text: str) -> str:
+def tidy_path(text: str) -> str:
     return posixpath.normpath(text.replace("\\", "/"))
 
 

@@ -50,6 +50,12 @@ class CohortSettings(Section):
         union_mode="left_to_right",
         description="The value to take from a label map, or the name or number of a structure",
     )
+    marks: str = Field(
+        "auto",
+        min_length=1,
+        description="Where the lesions are, for the finder: a sheet, `masks` or `none`. "
+        "`auto` takes a marks.csv beside the images or samples.csv",
+    )
     series: str = Field(
         "auto",
         description="Which DICOM series to take: a regular expression for a title such as `CT 3 Venous`. "
@@ -68,6 +74,10 @@ class CohortSettings(Section):
     )
     columns: Columns = Field(default_factory=Columns)
 
+    @property
+    def marks_sheet(self) -> str | None:
+        return None if self.marks in ("auto", "none", "masks") else self.marks
+
     def for_reading(self) -> Json:
         """The settings that decide which voxels a scan's files give."""
         return self.model_dump(
@@ -83,7 +93,7 @@ class CohortSettings(Section):
             raise ValueError(f"not a regular expression ({error})") from None
         return pattern
 
-    @field_validator("input", "labels", mode="before")
+    @field_validator("input", "labels", "marks", mode="before")
     @classmethod
     def _path_as_text(cls, value: Any) -> Any:
         return str(value) if hasattr(value, "__fspath__") else value

@@ -112,8 +112,10 @@ class Extractor:
         for view in views:
             found = {}
             for name in names:
+                compute = self.families[name].compute
+                assert compute
                 try:
-                    found[name] = self._in_order(name, self.families[name].compute(view, self.options[name]))
+                    found[name] = self._in_order(name, compute(view, self.options[name]))
                 except RegionTooSmall as error:
                     failures |= dict.fromkeys(names if self.same_slices else [name], error)
             if len(found) == len(names) or not self.same_slices:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from radloom.features.bins import Bins
 from radloom.features.voxels import Voxels
 from radloom.images.image import Image
 from radloom.images.working import Scope
+
+if TYPE_CHECKING:
+    from radloom.images.preprocess import Preprocessed
 
 Options = TypeVar("Options", bound=Section)
 Shared = TypeVar("Shared")
@@ -109,7 +112,7 @@ class View:
 @dataclass(frozen=True)
 class Family(Generic[Options]):
     options: type[Options]
-    compute: Callable[[View, Options], dict[str, float]]
+    compute: Callable[[View, Options], dict[str, float]] | None
     columns: Callable[[Options], dict[str, str]]  # name and description, in the table's order
     method: Callable[[Options], str]  # a noun phrase for the methods paragraph
     reference: str = ""
@@ -117,6 +120,8 @@ class Family(Generic[Options]):
     suits: Literal["any", "masks", "whole images", "volumes"] = "any"
     borrows: tuple[str, ...] = ()  # other families whose options change this one's values
     lengths: bool = False  # some values are in millimetres if the file gives a spacing, and else in pixels
+    # Instead of `compute`, for a network: every column's value, from the image at its full size.
+    whole: Callable[["Preprocessed"], Array] | None = None
     # For a volume as a whole. Without it, each slice is computed and the values are averaged.
     pooled: Callable[[Voxels, Options], dict[str, float]] | None = None
     planar: bool = True  # if not, even a picture is given to `pooled`, as a volume of one slice

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from pydantic import Field, create_model, field_validator
 
@@ -49,6 +49,14 @@ class FeatureSettings(Section):
         description="Grey levels of `glcm` and IBSI's families: `{count: 32}` (default) or `{width: 25}`",
     )
     plugins: list[str] = Field([], description="Python files of your own, each of which adds a family")
+    network: str | None = Field(
+        None,
+        description="A frozen Hugging Face vision model, by name or folder, such as `facebook/dinov2-small`. "
+        "Needs `radloom[network]`",
+    )
+    network_precision: Literal["float32", "bfloat16"] = Field(
+        "float32", description="`bfloat16` is faster on recent GPUs and processors, and far slower on others"
+    )
 
     @field_validator("families")
     @classmethod

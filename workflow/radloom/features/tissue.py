@@ -63,16 +63,22 @@ def find_tissue(view: View) -> Tissue:
         core = shrink_mask(view.inside)
         depth = _depth(core)
     else:
-        found = _foreground(shrink(view.grey))
-        rows, columns = (
-            slice(side.start * whole // part, -(-side.stop * whole // part))
-            for side, whole, part in zip(bounding_box(found), view.grey.shape, found.shape, strict=True)
-        )
-        box, image = (rows, columns), shrink(view.grey[rows, columns])
+        found = foreground(shrink(view.grey))
+        box = enlarge(bounding_box(found), found.shape, view.grey.shape)
+        image = shrink(view.grey[box])
         depth = resize(_depth(found[bounding_box(found)]), image.shape)
         core = depth > (0 if found.all() else RIM * depth.max())
     level = max(float(np.median(image[core])), LEAST_LEVEL)
     return Tissue(box, image / np.float32(level), depth / depth.max(), core, level)
+
+
+def enlarge(box: Box, small: tuple[int, ...], large: tuple[int, ...]) -> Box:
+    """A box of a shrunken image, in the image itself."""
+    rows, columns = (
+        slice(side.start * whole // part, -(-side.stop * whole // part))
+        for side, whole, part in zip(box, large, small, strict=True)
+    )
+    return rows, columns
 
 
 def log_level(values: Array) -> Array:
@@ -84,7 +90,7 @@ def _depth(inside: Array) -> Array:
     return np.asarray(scipy.ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1], np.float32)
 
 
-def _foreground(image: Array) -> Array:
+def foreground(image: Array) -> Array:
     smooth = blur(image, 1.0)
     bright = smooth[smooth >= smooth.mean()]
     # Opening cuts the thin bridges by which burnt-in text would join the tissue.

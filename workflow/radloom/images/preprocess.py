@@ -1,7 +1,7 @@
 """From a file's image to the working image. An image's result never depends on other images."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import PIL.Image
@@ -27,7 +27,7 @@ FILTERS = {
 Watch = Callable[[str, Array, Array | None], None]
 
 
-@dataclass
+@dataclass(eq=False)
 class Preprocessed:
     image: Image  # the working image, in float32
     mask: Array | None  # on its grid
@@ -35,6 +35,7 @@ class Preprocessed:
     kind: str
     source: Image  # as it was read
     halfway: Image  # the whole middle slice, before flipping and filtering
+    picture: Image | None  # a 2D image without a mask, before resizing too
 
     @property
     def middle(self) -> Array:
@@ -61,6 +62,7 @@ class _Made:
     colour: bool
     blank: bool
     flipped: bool
+    picture: Image | None = None
 
 
 def preprocess(
@@ -107,7 +109,7 @@ def preprocess(
     )
     kind = kind_of_image(source, settings.intensity == "auto", in_3d)
     mask = None if made.mask is None else np.ascontiguousarray(made.mask)
-    return Preprocessed(image, mask, facts, kind, source, made.halfway)
+    return Preprocessed(image, mask, facts, kind, source, made.halfway, made.picture)
 
 
 def _slice_by_slice(
@@ -126,6 +128,7 @@ def _slice_by_slice(
     else:
         values, unit = intensity.scale(grey, source.encoding, padding, scale), GREY_LEVELS
     image = Image(values, chosen.affine, chosen.geometry, unit)
+    picture = replace(image) if mask is None and len(source.values) == 1 else None
     _show(watch, "scaled", image, mask)
 
     shape = _resized_shape(image, settings, masked=mask is not None)
@@ -143,7 +146,7 @@ def _slice_by_slice(
         image, mask = surroundings.isolate(image, mask)
         _show(watch, "cropped", image, mask)
     _filter(image, mask, settings, watch)
-    return _Made(image, mask, halfway, colour, bool(grey.min() == grey.max()), flipped)
+    return _Made(image, mask, halfway, colour, bool(grey.min() == grey.max()), flipped, picture)
 
 
 def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch: Watch | None) -> _Made:

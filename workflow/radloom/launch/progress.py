@@ -19,6 +19,7 @@ if not console.is_terminal:
 
 STAGES = {
     "preprocess": "Preprocessing",
+    "tile": "Describing tiles",
     "extract": "Extracting features",
     "merge": "Merging",
     "ingest": "Reading the table",
@@ -70,7 +71,7 @@ class Display:
                 return
             if not self._stage:
                 self._total = sum(shard.todo for shard in Plan.read(self._root).shards.values())
-            completed = done[stage] if stage in ("preprocess", "extract") else self._total
+            completed = done[stage] if stage in ("preprocess", "tile", "extract") else self._total
             text = STAGES[stage] + (f" (classifier {jobs[stage]})" if stage == "evaluate" else "")
             self._bar.update(self._task, description=text, completed=completed, total=self._total)
             self._bar.tasks[0].finished_time = None  # the clock runs on after the last image

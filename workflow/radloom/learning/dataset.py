@@ -1,10 +1,11 @@
 """Cases as a learner sees them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from radloom.base import Array
+from radloom.learning.finder.tiled import Teacher
 
 
 @dataclass
@@ -29,6 +30,8 @@ class Dataset:
     labels: Labels
     sites: Array  # text; empty where unknown
     metadata: Array  # (cases, facts): what is known of a case without looking at its pixels
+    pictures: Array = field(default_factory=lambda: np.empty(0, object))  # of `Tiled`, or empty
+    teachers: list[Teacher] = field(default_factory=list)  # which are no cases
 
     @classmethod
     def of(cls, features: Array, labels: Labels | None = None, columns: list[str] | None = None) -> "Dataset":
@@ -42,8 +45,13 @@ class Dataset:
         return len(self.features)
 
     def __getitem__(self, rows: Array | slice) -> "Dataset":
-        return Dataset(
-            self.features[rows], self.columns, self.labels[rows], self.sites[rows], self.metadata[rows]
+        return replace(
+            self,
+            features=self.features[rows],
+            labels=self.labels[rows],
+            sites=self.sites[rows],
+            metadata=self.metadata[rows],
+            pictures=self.pictures[rows] if len(self.pictures) else self.pictures,
         )
 
     def with_features(self, features: Array) -> "Dataset":

@@ -1,15 +1,27 @@
 """Turns named column patterns into configurations: a classifier with its columns."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from radloom.errors import RadloomError
-from radloom.learning.settings import EACH_FAMILY, EvaluationSettings, FeatureSet, Table
+from radloom.learning.learners import needs_tiles
+from radloom.learning.settings import (
+    EACH_FAMILY,
+    NAMED,
+    TILES,
+    WITH_NETWORK,
+    EvaluationSettings,
+    FeatureSet,
+    Table,
+)
 from radloom.wording import some
 
 MOST_FAMILIES = 20
+NETWORK = "network"
+OF_NETWORK = re.compile(r"network_l\d+_(mean|max|std|class)_\d+")
 NO_SET = ""  # the feature set of a baseline, and of `selected`
 
 
@@ -30,15 +42,31 @@ def families(columns: Sequence[str]) -> dict[str, list[str]]:
     return kept if kept and len(found) > 1 and len(kept) <= MOST_FAMILIES else {}
 
 
-def configurations(settings: EvaluationSettings, columns: Sequence[str]) -> dict[Configuration, list[str]]:
+def named(columns: Sequence[str]) -> list[str]:
+    """Those that are not a network's, unless all are."""
+    return [column for column in columns if not OF_NETWORK.fullmatch(column)] or list(columns)
+
+
+def configurations(
+    settings: EvaluationSettings, columns: Sequence[str], tiled: bool = False
+) -> dict[Configuration, list[str]]:
+    """`tiled` is whether the images are whole pictures, with tiles for the finder."""
     expanded = [
         (item, name, part) for item in settings.sets() for name, part in expand(item, columns).items()
     ]
     if repeated := [name for name, times in Counter(name for _, name, _ in expanded).items() if times > 1]:
         raise RadloomError(f"evaluation.feature_sets has more than one set named {some(repeated)}.")
     found = {
-        Configuration(who, name): part for item, name, part in expanded for who in item.classifiers or ()
+        Configuration(who, name): part
+        for item, name, part in expanded
+        for who in item.classifiers or ()
+        if tiled or not needs_tiles(who)
     }
+    if not found and any(map(needs_tiles, settings.classifiers)):
+        raise RadloomError(
+            "The finder needs whole 2D images, and `tiles` among any evaluation.feature_sets. "
+            "To make masks its marks, --set marks=masks. Otherwise add another classifier."
+        )
     if not found:
         raise RadloomError("evaluation.feature_sets selects no columns. Add `all` to it.")
     return found
@@ -56,7 +84,9 @@ def table_rows(table: Table, available: Sequence[Configuration]) -> list[Configu
 
 def expand(item: FeatureSet, columns: Sequence[str]) -> dict[str, list[str]]:
     if item.columns == [EACH_FAMILY]:
-        return families(columns)
+        return families(named(columns))
+    if item.columns in ([NAMED], [TILES], [WITH_NETWORK]) and item.columns[0] not in columns:
+        return _built_in(item, columns)
     own = {column for pattern in item.columns for column in _matching(pattern, columns, item.name)}
     if not item.add_each:
         return {item.name: [column for column in columns if column in own]}
@@ -65,6 +95,17 @@ def expand(item: FeatureSet, columns: Sequence[str]) -> dict[str, list[str]]:
         for added in _matching(item.add_each, columns, item.name)
         if added not in own
     }
+
+
+def _built_in(item: FeatureSet, columns: Sequence[str]) -> dict[str, list[str]]:
+    """The finder sees no column. Its set has the named ones, by which its model knows an unusual image."""
+    own = named(columns)
+    others = [column for column in columns if OF_NETWORK.fullmatch(column)] if len(own) < len(columns) else []
+    if item.columns == [WITH_NETWORK]:
+        return {NETWORK: others, "all": list(columns)} if others else {}
+    if item.columns == [TILES]:
+        return {TILES: own}
+    return {NAMED if others and item.name == "all" else item.name: own}
 
 
 def _matching(pattern: str, columns: Sequence[str], name: str) -> list[str]:

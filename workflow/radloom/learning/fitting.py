@@ -1,7 +1,7 @@
 """Fits one learner inside one training fold: tuning, calibration and the decision rule."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from radloom.base import Array
 from radloom.learning import tuning
+from radloom.learning.blocks import Weigh, block_weights
 from radloom.learning.calibration import Calibration, calibrate
 from radloom.learning.dataset import Dataset
 from radloom.learning.folds import Fold, held_out_folds
@@ -57,8 +58,10 @@ def _scores(name: str, pipeline: Pipeline, dataset: Dataset) -> Array:
         return np.concatenate([learner.scores(pipeline[-1], pipeline[:-1].transform(x)) for x in blocks])
 
 
-def assemble(name: str, columns: int, settings: EvaluationSettings) -> tuple[Pipeline, Steps]:
-    """An unfitted pipeline for so many columns, and the learner's own part of it."""
+def assemble(
+    name: str, columns: int, settings: EvaluationSettings, names: Sequence[str] = ()
+) -> tuple[Pipeline, Steps]:
+    """An unfitted pipeline for so many columns, perhaps with their `names`, and the learner's part of it."""
     learner = LEARNERS[name]
     kept = columns if learner.baseline else min(settings.select or columns, columns)
     assert learner.build
@@ -67,13 +70,15 @@ def assemble(name: str, columns: int, settings: EvaluationSettings) -> tuple[Pip
     steps = [("impute", SimpleImputer(keep_empty_features=True)), ("scale", StandardScaler())]
     if kept < columns:
         steps.append(("select", SelectKBest(k=kept)))
+    elif not learner.baseline and (weights := block_weights(names)) is not None:
+        steps.append(("weigh", Weigh(weights)))
     return Pipeline([*steps, *own.steps.items()]), own
 
 
 def train(name: str, parameters: Parameters, training: Dataset, settings: EvaluationSettings) -> Pipeline:
     learner = LEARNERS[name]
     X = learner.sees(training)
-    pipeline = assemble(name, X.shape[1], settings)[0]
+    pipeline = assemble(name, X.shape[1], settings, training.columns)[0]
     for key, value in parameters.items():
         step, _, parameter = key.partition("__")
         configure(pipeline[step], parameter, value)
@@ -115,7 +120,7 @@ def _is_constant(X: Array) -> bool:
 def _tune(name: str, training: Dataset, inner: Array, settings: EvaluationSettings) -> tuning.Trial:
     learner = LEARNERS[name]
     X = learner.sees(training)
-    pipeline, own = assemble(name, X.shape[1], settings)
+    pipeline, own = assemble(name, X.shape[1], settings, training.columns)
     search = tuning.Search(pipeline, X, training.labels.y, inner, learner.scores)
     with unchecked():
         if settings.search(name) == "bayesian":

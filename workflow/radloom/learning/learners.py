@@ -81,6 +81,8 @@ class Learner:
     quick: int = 0  # from 1, its turn to be the one classifier that also runs on each family
     slow: bool = False  # its job spreads the folds over several cores
     out_of_bag: bool = False  # it is given the groups, and holds out its own scores instead of inner folds
+    finds: bool = False  # it has no pipeline, and sees the tiles of whole pictures instead of any column
+    wide: bool = False  # it also runs on a network's thousands of columns
     baseline: bool = False  # not the user's to choose, never selected, and `select` leaves it every column
 
 
@@ -188,10 +190,10 @@ def _metadata(context: Context) -> Steps:
 
 
 LEARNERS = {
-    "logistic": Learner("logistic regression", _logistic, search=_by_grid, linear=True, quick=1),
+    "logistic": Learner("logistic regression", _logistic, search=_by_grid, linear=True, quick=1, wide=True),
     "svm_linear": Learner("a linear SVM", _svm_linear, search=_by_grid, quick=2),
     "svm_poly": Learner("a polynomial SVM", _svm_poly, search=_by_grid),
-    "svm_rbf": Learner("an RBF SVM", _svm_rbf, search=_by_grid, quick=4),
+    "svm_rbf": Learner("an RBF SVM", _svm_rbf, search=_by_grid, quick=4, wide=True),
     "svm_sigmoid": Learner("a sigmoid SVM", _svm_sigmoid, search=_by_grid),
     "tree": Learner(
         "a decision tree", _tree, search=lambda settings: settings.tree_search, settings=("tree_search",)
@@ -219,6 +221,10 @@ LEARNERS = {
         "the mean probability of logistic regression, an RBF SVM and a random forest",
         members=("logistic", "svm_rbf", "bagging"),
     ),
+    "finder": Learner("a lesion finder", finds=True, slow=True),
+    "finder_svm": Learner(
+        "the mean probability of the finder and an RBF SVM", members=("finder", "svm_rbf"), wide=True
+    ),
     "metadata": Learner(
         "a weighted average of ridge regressions and a random forest",
         _metadata,
@@ -228,9 +234,14 @@ LEARNERS = {
     ),
 }
 CLASSIFIERS = [name for name, learner in LEARNERS.items() if not learner.baseline]
+FINDER = next(name for name, learner in LEARNERS.items() if learner.finds)
 BASELINES = [name for name, learner in LEARNERS.items() if learner.baseline]
 
 
 def fitted_parts(name: str) -> tuple[str, ...]:
     """The learners that are really fitted for this one."""
     return LEARNERS[name].members or (name,)
+
+
+def needs_tiles(name: str) -> bool:
+    return any(LEARNERS[part].finds for part in fitted_parts(name))

@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from radloom.base import Array
+from radloom.learning.finder.model import Finder, pool
 from radloom.learning.fitting import assemble
 from radloom.learning.forest import Forest
 from radloom.learning.learners import CLASSIFIERS, LEARNERS, Parameters
@@ -40,9 +41,10 @@ def check_parameters(
 
 
 def check_pipeline(
-    pipeline: Any, name: str, columns: int, classes: int, settings: EvaluationSettings
+    pipeline: Any, name: str, names: list[str], classes: int, settings: EvaluationSettings
 ) -> None:
-    fresh = assemble(name, columns, settings)[0]
+    columns = len(names)
+    fresh = assemble(name, columns, settings, names)[0]
     require(type(pipeline) is Pipeline and pipeline.memory is None, "it holds no plain pipeline")
     kinds = [[(step, type(estimator)) for step, estimator in each.steps] for each in (pipeline, fresh)]
     require(kinds[0] == kinds[1], f"its steps are not those of {name}")
@@ -79,6 +81,13 @@ def check_pipeline(
             and len(last._intercept_) == classes * (classes - 1) // 2,
             "its coefficients do not fit",
         )
+
+
+def check_finder(finder: Finder, classes: int) -> None:
+    """Its arrays must fit each other."""
+    blank = np.zeros((1, len(finder.classifiers[0].weights)), np.float32)
+    scores = pool(finder.classifiers[0](blank)) @ finder.weights + finder.offsets
+    require(len(scores) == len(finder.calibration.offsets) == classes, "its finder has other classes")
 
 
 def _check_nodes(splits: Array, left: Array, right: Array, feature: Array, columns: int) -> None:

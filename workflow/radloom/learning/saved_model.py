@@ -19,10 +19,12 @@ from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.learning.calibration import Calibration
 from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.feature_sets import OF_NETWORK
+from radloom.learning.finder.model import Finder
 from radloom.learning.fitting import Fitted, train, unchecked
-from radloom.learning.learners import Parameters
+from radloom.learning.learners import Parameters, needs_tiles
 from radloom.learning.model import Model
-from radloom.learning.model_checks import check_parameters, check_pipeline, require
+from radloom.learning.model_checks import check_finder, check_parameters, check_pipeline, require
 from radloom.learning.settings import EvaluationSettings
 from radloom.wording import some
 
@@ -42,6 +44,7 @@ SETTINGS = {
 }
 TRUSTED = [
     "numpy.dtype",
+    "radloom.learning.blocks.Weigh",
     "radloom.learning.forest.Forest",
     "radloom.learning.pairwise.Kernel",
     "radloom.learning.pairwise.Neighbours",
@@ -49,6 +52,7 @@ TRUSTED = [
     "sklearn.feature_selection._univariate_selection.f_classif",
     "sklearn.tree._tree.Tree",
 ]
+FINDER = "finder_"  # how its arrays in training.npz start
 FORMAT_1_PACKAGE = b'"radloom.evaluation.learning.'
 
 
@@ -69,6 +73,13 @@ class About:
     probes: dict[str, list[float]] | None = None
     units: dict[str, str] = field(default_factory=dict)  # of its features, by quantity
     roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in its sheet
+    network_sha256: str = ""  # of the network's files, if it needs one
+    tile_probe: list[float] = field(default_factory=list)  # what the tiles, and the network, gave for a probe
+
+    @property
+    def probed_columns(self) -> list[str]:
+        """A network rounds too differently from machine to machine for `probes`. `tile_probe` covers it."""
+        return [name for name in self.columns if not OF_NETWORK.fullmatch(name)]
 
 
 @dataclass
@@ -98,9 +109,10 @@ class SavedModel:
 def dump(
     model: Model, about: About, dataset: Dataset, rows: Array, training: Likenesses
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file's name and content. `training` describes the training `rows`, in order."""
-    used = np.unique(np.concatenate([member.rows for member in model.members]))
-    arrays = training.to_arrays()
+    """Each file's name and content. `training` describes the training `rows` in order, then any teachers."""
+    fitted_on = [member.rows for member in model.members] or [rows]
+    used = np.unique(np.concatenate(fitted_on))
+    arrays = training.to_arrays() | (model.finder.to_arrays(FINDER) if model.finder else {})
     arrays |= {
         "X": dataset.features[used],
         "y": dataset.labels.y[used],
@@ -188,7 +200,7 @@ def _load(folder: Path) -> SavedModel:
         pipelines = _read(folder / "pipelines.skops", version)
     members = []
     for item, pipeline in zip(decision.members, pipelines, strict=True):
-        check_pipeline(pipeline, item.classifier, len(about.columns), len(decision.classes), settings)
+        check_pipeline(pipeline, item.classifier, about.columns, len(decision.classes), settings)
         means = np.nanmean(dataset.features[arrays[f"rows_{item.classifier}"]], axis=0)
         require(
             np.allclose(pipeline[0].statistics_, np.nan_to_num(means)),
@@ -198,6 +210,10 @@ def _load(folder: Path) -> SavedModel:
     position = {name: at for at, name in enumerate(arrays["image_id"].tolist())}
     rows = np.array([position[name] for name in arrays["X_image_id"].tolist()])
     model = Model(decision.classes, members, decision.cutoffs)
+    if f"{FINDER}weights" in arrays:
+        model.finder, model.finder_votes = Finder.from_arrays(arrays, FINDER), needs_tiles(about.classifier)
+        check_finder(model.finder, len(decision.classes))
+    require(members or model.finder_votes, "it lacks a decision")
     return SavedModel(model, about, Likenesses.from_arrays(arrays), rows, dataset, refit)
 
 
@@ -207,7 +223,7 @@ def _check_training(about: About, decision: _Decision, dataset: Dataset, arrays:
     require(dataset.features.shape[1] == len(about.columns), "training.npz has other columns")
     require(set(dataset.labels.y.tolist()) == set(range(classes)), "training.npz has other classes")
     require(bool(arrays["thumbnail"].size) == about.from_images, "training.npz is of another kind of study")
-    require(decision.members and len(decision.cutoffs or decision.classes) == classes, "it lacks a decision")
+    require(len(decision.cutoffs or decision.classes) == classes, "it lacks a decision")
     require(
         all(len(item.calibration.offsets) == classes for item in decision.members),
         "its calibration has other classes",

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, PositiveInt, field_validator
 
 from radloom.base import Json, Section
-from radloom.learning.learners import CLASSIFIERS, LEARNERS, Search, fitted_parts
+from radloom.learning.learners import CLASSIFIERS, LEARNERS, Search, fitted_parts, needs_tiles
 
 if TYPE_CHECKING:
     Classifier = str
 else:
     Classifier = Literal[*CLASSIFIERS]
 LINEAR_ROWS = 5  # times max_rows, for learners whose time grows only linearly
-EACH_FAMILY = "families"
+# Patterns with a meaning of their own. feature_sets.py spells them out.
+EACH_FAMILY, TILES, NAMED, WITH_NETWORK = "families", "tiles", "named", "with network"
 FileName = Annotated[str, Field(pattern=r"^\w[\w-]{0,60}$")]
 
 
@@ -35,7 +36,7 @@ class EvaluationSettings(Section):
         None,
         min_length=1,
         description="Names such as `gabor`, or `{name: x, columns: [patterns]}`. By default `all`, "
-        "and `families` (each on its own) with one fast classifier",
+        "`families` (each on its own) with one fast classifier, and `tiles` for the finder",
     )
     scheme: Literal["auto", "cv", "site"] = Field(
         "auto", description="`auto` uses your split if there is one, else `cv`. `site` leaves one site out"
@@ -93,21 +94,42 @@ class EvaluationSettings(Section):
 
     def is_textbook(self, classifier: str) -> bool:
         """Whether the classifier's own answer stands, in place of one from calibrated probabilities."""
-        return not (LEARNERS[classifier].members or self.balance or self.tunes(classifier))
+        return bool(LEARNERS[classifier].build) and not (self.balance or self.tunes(classifier))
 
     def sets(self) -> list[FeatureSet]:
         """The feature sets, each with its classifiers spelt out."""
-        if self.feature_sets:
-            return [
-                item.model_copy(update={"classifiers": item.classifiers or self.classifiers})
-                for item in self.feature_sets
-            ]
+        sets = self.feature_sets or self._default_sets()
+        has_tiles = any(item.columns == [TILES] for item in sets)
+
+        def suits(name: str, item: FeatureSet) -> bool:
+            if item.columns == [TILES] or LEARNERS[name].finds:
+                return item.columns == [TILES] and LEARNERS[name].finds
+            return has_tiles or not needs_tiles(name)
+
+        spelt = []
+        for item in sets:
+            names = item.classifiers or self.classifiers
+            spelt.append(
+                item.model_copy(update={"classifiers": [name for name in names if suits(name, item)]})
+            )
+        return spelt
+
+    def _default_sets(self) -> list[FeatureSet]:
         quick = [name for name in CLASSIFIERS if LEARNERS[name].quick and name in self.classifiers]
         fast = sorted(quick, key=lambda name: LEARNERS[name].quick)[:1]
+        wide = [name for name in self.classifiers if LEARNERS[name].wide]
+        users = {NAMED: self.classifiers, WITH_NETWORK: wide or self.classifiers, EACH_FAMILY: fast}
+        users[TILES] = self.classifiers
         return [
-            FeatureSet(name="all", columns=["*"], classifiers=self.classifiers),
-            FeatureSet(name=EACH_FAMILY, columns=[EACH_FAMILY], classifiers=fast),
+            FeatureSet(name="all" if pattern == NAMED else pattern, columns=[pattern], classifiers=names)
+            for pattern, names in users.items()
+            if names
         ]
+
+    @property
+    def finds(self) -> bool:
+        """Whether the finder runs, given whole pictures."""
+        return any(needs_tiles(name) for item in self.sets() for name in item.classifiers or ())
 
     def jobs(self) -> dict[str, list[FeatureSet]]:
         """What each classifier has to be fitted on, for itself or as another's member."""

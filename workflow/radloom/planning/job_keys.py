@@ -5,15 +5,23 @@ from pathlib import Path
 
 from radloom.cache.code import behind
 from radloom.digests import digest
-from radloom.learning.learners import BASELINES
+from radloom.learning.learners import BASELINES, needs_tiles
 from radloom.notes import Note
 from radloom.settings import Settings
 
 
 def job_keys(
-    settings: Settings, cohort: object, classes: list[str], conda: Path | None, notes: Sequence[Note] = ()
+    settings: Settings,
+    cohort: object,
+    classes: list[str],
+    conda: Path | None,
+    notes: Sequence[Note] = (),
+    tiles: str = "",
 ) -> dict[str, str]:
-    """Each key builds on the earlier ones, so that a change reaches every job after it."""
+    """Each key builds on the earlier ones, so that a change reaches every job after it.
+
+    `tiles` is the key of the tiles, if the finder runs.
+    """
     keys: dict[str, str] = {}
     evaluation = settings.evaluation
 
@@ -28,11 +36,14 @@ def job_keys(
         keys["merge"] = key("merge", cohort, settings.on_bad_image, settings.copies)
     if settings.mode != "features":
         keys["split"] = key("split", classes, evaluation.for_splitting())
-        jobs = evaluation.jobs()
+        jobs = {name: sets for name, sets in evaluation.jobs().items() if tiles or not needs_tiles(name)}
         jobs.update({name: [] for name in BASELINES})
         keys |= {  # all at once, since no classifier's key builds on another's
             f"evaluate.{name}": key(
-                "evaluate", evaluation.for_fitting(name), [item.model_dump() for item in sets]
+                "evaluate",
+                evaluation.for_fitting(name),
+                [item.model_dump() for item in sets],
+                tiles if needs_tiles(name) else "",
             )
             for name, sets in jobs.items()
         }

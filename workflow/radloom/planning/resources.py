@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from radloom.learning.finder.tiled import MOST_KEPT
 from radloom.learning.learners import LEARNERS
 from radloom.learning.settings import EvaluationSettings
 from radloom.results.plan import Plan
 
 IMAGES_PER_THREAD = 8  # fewer would not repay starting a process
 MB_PER_FILE_MB = 100  # a compressed image, decoded and filtered
+NETWORK_MB, NETWORK_SECONDS = 3000, 3  # for a model of ViT-Base's size; the time is an image's, without a GPU
 ASSUMED_ROWS, ASSUMED_COLUMNS = 20_000, 1000  # a user's table is not read until its job runs
 
 
@@ -30,14 +32,30 @@ class Demands:
         shard = self.plan.shards[wildcards.shard]
         return int((10 + (0.3 * shard.images + 2 * shard.megabytes) / 60) * attempt)
 
+    def tile_threads(self, wildcards: Any) -> int:
+        untiled = self.plan.shards[wildcards.shard].untiled
+        return int(max(1, min(64, untiled // IMAGES_PER_THREAD)))
+
+    def tile_memory(self, wildcards: Any, threads: int, attempt: int) -> int:
+        network = NETWORK_MB * 2 ** (attempt - 1) if self.plan.network_sha256 else 0
+        return int(self.shard_memory(wildcards, threads, attempt) + network)
+
+    def tile_minutes(self, wildcards: Any, attempt: int) -> int:
+        seconds = (
+            NETWORK_SECONDS * self.plan.shards[wildcards.shard].untiled if self.plan.network_sha256 else 0
+        )
+        return int(self.shard_minutes(wildcards, attempt) + seconds / 60 * attempt)
+
     def classifier_threads(self, wildcards: Any) -> int:
         """Classifiers run side by side. A slow one also spreads its folds."""
         spreads = LEARNERS[wildcards.classifier].slow or len(self.evaluation.jobs()) == 1
         return min(16, self.evaluation.folds * self.evaluation.repeats) if spreads else 1
 
     def table_memory(self, wildcards: Any, attempt: int) -> int:
+        tiles = min(MOST_KEPT / 1e6, 3 * self._rows()) if self.plan.finds else 0
         return int(
-            (1500 + 4 * 8 * self._rows() * (self.plan.columns or ASSUMED_COLUMNS) / 1e6) * 2 ** (attempt - 1)
+            (1500 + tiles + 4 * 8 * self._rows() * (self.plan.columns or ASSUMED_COLUMNS) / 1e6)
+            * 2 ** (attempt - 1)
         )
 
     def table_minutes(self, wildcards: Any, attempt: int) -> int:

@@ -9,8 +9,9 @@ from zipfile import is_zipfile
 from radloom.cache.keys import SHARED_DIGITS
 from radloom.cache.paths import SHARDS
 from radloom.cache.shards import AddressedCases, Task
+from radloom.cache.tile_files import index_path
 from radloom.digests import digest
-from radloom.results.plan import ShardSize
+from radloom.results.plan import Plan, ShardSize
 
 SHARD_IMAGES = 2000
 SHARD_BYTES = 4 * 10**9
@@ -24,9 +25,12 @@ class Shard:
     todo: set[str]  # the array keys of the tasks that lack a file
     lacks_arrays: bool
     lacks_table: bool
+    lacks_tiles: bool
 
 
-def bucket(cases: AddressedCases, sizes: Mapping[str, int], stored: set[str], root: Path) -> list[Shard]:
+def bucket(
+    cases: AddressedCases, sizes: Mapping[str, int], stored: set[str], root: Path, plan: Plan
+) -> list[Shard]:
     """By leading bits of the key, so that one new image changes one shard. Identical files share a task."""
     tasks = {
         address.array_key: Task(scan, address, [])
@@ -56,8 +60,18 @@ def bucket(cases: AddressedCases, sizes: Mapping[str, int], stored: set[str], ro
         )
         unprepared = {task.address.array_key for task in part if task.lacks_array(exists)}
         todo = unprepared | {key for key in keys if key[:SHARED_DIGITS] in unmeasured}
+        untiled = [task for task in part if _lacks_tiles(task, stored, plan)]
         megabytes = [size_of[key] / 1e6 for key in keys]
-        size = ShardSize(len(part), len(todo), sum(megabytes), max(megabytes))
+        size = ShardSize(len(part), len(todo), sum(megabytes), max(megabytes), len(untiled))
         lacks_table = bool(todo) or not is_zipfile(root / SHARDS / f"{name}.npz")
-        shards.append(Shard(name, part, size, todo, bool(unprepared), lacks_table))
+        indexed = not plan.tiles_key or (root / index_path(name, plan.tiles_key)).exists()
+        shards.append(
+            Shard(name, part, size, todo, bool(unprepared), lacks_table, bool(untiled) or not indexed)
+        )
     return shards
+
+
+def _lacks_tiles(task: Task, stored: set[str], plan: Plan) -> bool:
+    if not plan.tiles_key or task.is_bad(stored.__contains__):
+        return False
+    return not stored.issuperset(task.tile_files(plan.tiles_key, bool(plan.network_sha256)))

@@ -12,6 +12,7 @@ from radloom import typed_json
 from radloom.cache import atomic
 from radloom.cache.paths import SHARDS
 from radloom.cache.shards import Task
+from radloom.cache.tile_files import INDEXES, index_path
 from radloom.locations import STATE
 from radloom.planning.survey import Survey
 from radloom.results.plan import Plan
@@ -32,6 +33,10 @@ def write_stamps(found: Survey, root: Path) -> None:
         _mark_done(root / SHARDS / f"{shard.name}.preprocessed", not shard.lacks_arrays)
         if shard.lacks_table:
             (root / SHARDS / f"{shard.name}.npz").unlink(missing_ok=True)
+    current = {index_path(shard.name, plan.tiles_key) for shard in found.shards if not shard.lacks_tiles}
+    for path in root.glob(INDEXES) if plan.tiles_key or "split" in plan.keys else ():
+        if path.relative_to(root).as_posix() not in current:
+            path.unlink()
     if found.cohort:
         _write_old(root / cohort_file(plan), found.cohort)
 
@@ -48,7 +53,9 @@ def write_stamps(found: Survey, root: Path) -> None:
         else:  # with the time, since Snakemake ignores a newer input that has its old checksum
             atomic.write(root / STAMPS / job, f"{key} is due since {time.time_ns()}\n".encode())
     now = min(((root / STAMPS / job).stat().st_mtime for job in due), default=time.time())
-    _pull_back([*(root / name for name in found.outputs), *(root / SHARDS).glob("*.npz")], now)
+    _pull_back(
+        [*(root / name for name in found.outputs), *(root / SHARDS).glob("*.npz"), *root.glob(INDEXES)], now
+    )
     plan.write(root)
 
 

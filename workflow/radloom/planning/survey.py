@@ -21,6 +21,7 @@ from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.learning.feature_sets import configurations
+from radloom.network.weights import find_weights
 from radloom.planning.job_keys import job_keys
 from radloom.planning.shards import Shard, bucket
 from radloom.planning.volumes import holds_volumes
@@ -72,8 +73,16 @@ def _survey_images(
     if settings.is_demo:
         folder = scratch / f"demo-{file_sha256(demo.__file__)[:8]}"
         source = folder if (folder / "samples.csv").exists() else demo.write_demo(folder)
-    cohort = discover(source, settings, labelled, results.root, found.hashes)
+    cohort = discover(
+        source,
+        settings if settings.evaluation.finds else _without_marks(settings),
+        labelled,
+        results.root,
+        found.hashes,
+    )
     paths_of = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
+    mark_masks = [name for case in cohort.cases for name in case.mark_masks]
+    paths_of |= {name: cohort.path_of(name) for name in mark_masks}
     facts = found.hashes.look_up(paths_of.values())
     files = {name: facts[path] for name, path in paths_of.items()}
     if not settings.is_demo:
@@ -83,11 +92,17 @@ def _survey_images(
         settings = settings.for_masked(holds_volumes(cohort, settings, hash_of, scratch))
         plan.settings = settings.with_absolute_paths().model_dump_json()
     extractor = Extractor(settings.features, cohort.masked)
+    plan.finds = labelled and settings.evaluation.finds and not cohort.masked
+    if network := settings.network:
+        plan.network_sha256 = find_weights(network.name).sha256(
+            lambda path: found.hashes.look_up([path])[path].sha256
+        )
     if labelled:
-        configurations(settings.evaluation, list(extractor.columns))  # a wrong pattern fails now
+        configurations(settings.evaluation, list(extractor.columns), plan.finds)  # a wrong pattern fails now
 
     sketched = settings.copies == "similar" and not patients_are_certain(cohort.cases)
-    recipe = Recipe(settings, extractor, cohort.masked, conda, sketched)
+    recipe = Recipe(settings, extractor, cohort.masked, conda, sketched, plan.network_sha256)
+    plan.tiles_key = recipe.tiles if plan.finds or settings.network else ""
     cases: AddressedCases = [
         (case, [recipe.address_of(scan, hash_of) for scan in case.scans]) for case in cohort.cases
     ]
@@ -98,21 +113,28 @@ def _survey_images(
     plan.family_keys, plan.columns = recipe.families, len(extractor.columns)
     plan.keys = job_keys(
         settings,
-        [sha256(found.cohort), settings.on_empty_mask, cohort.roles],
+        [sha256(found.cohort), settings.on_empty_mask, cohort.roles, [hash_of[name] for name in mark_masks]],
         cohort.classes,
         conda,
         plan.notes,
+        plan.tiles_key if plan.finds else "",
     )
 
     stored = paths.listing(results.root)
     found.leftovers = [*(name for name in stored if name.endswith(UNFINISHED)), *results.damaged()]
     sizes = {name: file.size for name, file in files.items()}
-    found.shards = bucket(cases, sizes, stored.difference(found.leftovers), results.root)
+    found.shards = bucket(cases, sizes, stored.difference(found.leftovers), results.root, plan)
     plan.shards = {shard.name: shard.size for shard in found.shards}
     todo = {key for shard in found.shards for key in shard.todo}
     new = sum(any(address.array_key in todo for address in addresses) for _, addresses in cases)
     gone = _earlier_ids(results, plan) - {case.image_id for case in cohort.cases}
     found.counts = f"Images: {new:,} new, {len(cases) - new:,} cached, {len(gone):,} removed."
+
+
+def _without_marks(settings: Settings) -> Settings:
+    """For a study without the finder. Masks that were meant as marks are still no regions."""
+    masks = "none" if settings.marks == "masks" else settings.masks
+    return settings.model_copy(update={"marks": "none", "masks": masks})
 
 
 def _earlier_ids(results: Results, plan: Plan) -> set[str]:

@@ -7,7 +7,7 @@ import yaml
 
 from radloom.features.extractor import Extractor
 from radloom.notes import is_synthetic
-from radloom.report import examples, methods, tables
+from radloom.report import examples, maps, methods, tables
 from radloom.report.figures import pictures, scores, signal
 from radloom.report.figures.style import Figure
 from radloom.report.page import Drawn, Page, ScoreTable
@@ -20,6 +20,7 @@ from radloom.study.run import Run, describe_run
 from radloom.study.study import Study
 
 TOP_FEATURES = 6
+TITLES = {"network": "The named features beside the network"}
 BREAKDOWNS = {  # each one's heading, and the rows that it shows
     "patients": ("Per patient", (SELECTED, METADATA, MAJORITY)),
     "classes": ("Per class", (SELECTED,)),
@@ -59,13 +60,16 @@ def gather(study: Study, found: ScoreFindings, model: ModelFindings) -> Page:
             if name in found.breakdowns
         ],
         tables=[
-            ScoreTable(name.replace("_", " ").capitalize(), f"metrics/tables/{name}.csv", rows)
+            ScoreTable(
+                TITLES.get(name, name.replace("_", " ").capitalize()), f"metrics/tables/{name}.csv", rows
+            )
             for name, rows in found.tables.items()
         ],
         differences=tables.differences(tables.strongest(found.differences), study.labels.classes),
         overview=tables.overview(found.overview),
         cohort=tables.cohort(study.samples, study.labels.classes),
         galleries=examples.galleries(study, parts, model.outliers),
+        maps=maps.section(study, found.maps) if found.maps else None,
         figures={
             section: [Drawn.of(figure) for figure in drawn if figure] for section, drawn in figures.items()
         },
@@ -109,6 +113,7 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
             found.resamples,
             baseline,
         ),
+        *([maps.method(study, found.maps)] if found.maps else []),
         *(note.text for note in study.split_findings.notes),
         methods.software_sentence(run.versions),
     ]
@@ -124,7 +129,8 @@ def _chosen(study: Study, parts: Sequence[Scored]) -> Iterator[Figure]:
 def _signal(
     study: Study, found: ScoreFindings, model: ModelFindings, ranked: list[Score]
 ) -> Iterator[Figure | None]:
-    yield signal.importance(model.importance)
+    if model.importance:
+        yield signal.importance(model.importance)
     yield signal.subband_effects(found.differences)
     bands = (
         (signal.subband_of(study.configurations[score.configuration]), score) for score in reversed(ranked)

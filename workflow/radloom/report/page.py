@@ -52,6 +52,13 @@ class Gallery:
 
 
 @dataclass
+class Maps:
+    hits: list[Row]
+    figures: list[Drawn]
+    galleries: list[Gallery]
+
+
+@dataclass
 class Page:
     title: str
     verdict: Verdict
@@ -66,6 +73,7 @@ class Page:
     overview: list[Row]
     cohort: list[Row]
     galleries: list[Gallery]
+    maps: Maps | None
     figures: dict[str, list[Drawn]]  # by section
     methods: str
     references: list[str]

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator
 from pathlib import Path
 
-from radloom.cache import arrays, paths
+from radloom.cache import arrays, paths, tile_files
 from radloom.digests import file_sha256
 from radloom.errors import RadloomError
 from radloom.results.folder import PROVENANCE, Results
@@ -28,6 +28,7 @@ def verify(results: Results) -> tuple[int, dict[str, str]]:
         per_image = {
             name: sha256 for key, about in described if about for name, sha256 in about.hashes(key).items()
         }
+    per_image |= tile_files.read_indexes(root.glob(tile_files.INDEXES))
     damage = _compare(root, per_image)
     for key in keys:
         if not arrays.read_description(root, key):  # it holds its own checksum
@@ -67,7 +68,7 @@ def trail(results: Results, image_id: str) -> dict[str, list[dict[str, str]]]:
     found: dict[str, list[dict[str, str]]] = {}
     if not (root / "samples.csv").exists():
         raise RadloomError(f"{root} has no samples.csv yet. Finish a run first.")
-    for name in ("samples.csv", "folds.csv", "predictions.csv"):
+    for name in ("samples.csv", "folds.csv", "predictions.csv", "findings.csv"):
         if name in results.owned() and (root / name).exists():
             found[name] = [row for row in from_csv((root / name).read_bytes()) if row["image_id"] == image_id]
     if not found["samples.csv"]:

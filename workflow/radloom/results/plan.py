@@ -18,6 +18,7 @@ class ShardSize(NamedTuple):
     todo: int
     megabytes: float
     largest_megabytes: float
+    untiled: int = 0
 
 
 @dataclass
@@ -31,6 +32,9 @@ class Plan:
     family_keys: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)  # the hash of each source file behind those keys
     masked: bool = False
+    finds: bool = False  # the finder runs, unless some images turn out to be volumes
+    tiles_key: str = ""  # of the code and network behind the tiles. Empty if none are made
+    network_sha256: str = ""
     columns: int = 0
     classes: list[str] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in the sheet

@@ -79,6 +79,27 @@ class Difference:
         return {"feature": self.feature, "class": self.label, **means, "higher_in": self.higher_in, **test}
 
 
+@dataclass
+class Hits:
+    """How often the top finding lies in a mark."""
+
+    label: str  # a class, or `all`
+    images: int  # that have marks
+    rate: Estimate
+    chance: float  # that of a random tile
+    above_chance: bool
+
+    def cells(self) -> Row:
+        rate = {"hit_rate": self.rate.value, "hit_rate_low": self.rate.low, "hit_rate_high": self.rate.high}
+        return {"class": self.label, "images": self.images, **rate, "chance": self.chance}
+
+
+class FrocPoint(NamedTuple):
+    threshold: float
+    false_findings_per_image: float
+    marks_found: float  # as a share
+
+
 class Importance(NamedTuple):
     kind: str  # family or feature
     name: str

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radloom import typed_json
-from radloom.cache import shards
+from radloom.cache import shards, tile_files
 from radloom.cache.measuring import FeatureStore
 from radloom.images.sketch import SKETCH
 from radloom.parallel import parallel_map
@@ -13,7 +13,13 @@ from radloom.results.job import Job
 def run(job: Job) -> None:
     tasks = typed_json.read(job.input("tasks"), list[shards.Task])
     store = FeatureStore(
-        job.root, job.plan.source, job.settings, job.plan.masked, job.plan.family_keys, job.tick
+        job.root,
+        job.plan.source,
+        job.settings,
+        job.plan.masked,
+        job.plan.family_keys,
+        job.tick,
+        tile_files.read_indexes(job.inputs["tiles"]),
     )
     values, measured = np.zeros((len(tasks), job.plan.columns)), []
     for at, (record, row) in enumerate(parallel_map(store.fetch, tasks, job.threads)):

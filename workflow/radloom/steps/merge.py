@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from radloom import typed_json
-from radloom.cache import shards, sketches
+from radloom.cache import outlines, shards, sketches
 from radloom.cache.keys import Address
 from radloom.cache.paths import array_path, features_path
 from radloom.cohort import copies
 from radloom.cohort.case import Case, warn_about
 from radloom.cohort.groups import join
+from radloom.cohort.mark import Mark
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.notes import Note
@@ -23,6 +24,8 @@ from radloom.study.samples import Sample, Stored
 from radloom.study.table import write_table
 from radloom.units import REMEDIES, units_of
 from radloom.wording import count, listed, some
+
+MOST_LISTED = 10
 
 
 class Good(NamedTuple):
@@ -40,21 +43,23 @@ def run(job: Job) -> None:
         if not record.reason:
             good.append(Good(case, address, record))
         else:
-            bad.append((case, record))
-    _stop_on_bad(bad, job.settings, any_good=bool(good))
+            bad += [] if case.teaches else [(case, record)]
+    _stop_on_bad(bad, job.settings, any_good=any(not item.case.teaches for item in good))
     extractor = Extractor(job.settings.features, job.plan.masked)
-    _stop_on_mixed_units(job, good, extractor)
+    scored = [item for item in good if not item.case.teaches]
+    _stop_on_mixed_units(job, scored, extractor)
+    _write_marks(job, good)
     repeats = copies.tie_copies([item.case for item in good], _find_copies(job, good, in_shards))
 
     rows_of = defaultdict(list)  # identical files were measured once
-    for at, item in enumerate(good):
+    for at, item in enumerate(scored):
         rows_of[item.address.features_key].append(at)
     columns = extractor.columns
-    values = np.empty((len(good), len(columns)), order="F")
+    values = np.empty((len(scored), len(columns)), order="F")
     for path, records in zip(job.inputs["shards"], in_shards, strict=True):
         for record, row in zip(records, shards.read_part(path, "values"), strict=True):
             values[rows_of[record.features_key]] = row
-    del in_shards, measured, good, rows_of
+    del in_shards, measured, good, scored, rows_of
     features = dict(zip(columns, values.T, strict=True))
     write_table(job, samples, features, columns, _notes(samples) + repeats, codes=extractor.codes)
 
@@ -67,6 +72,27 @@ def _sample(case: Case, address: Address, record: shards.Measured) -> Sample:
     if record.mask_array_sha256:
         sample.mask_array = Stored(array_path(address.array_key, "mask.npy"), record.mask_array_sha256)
     return sample
+
+
+def _write_marks(job: Job, good: list[Good]) -> None:
+    for case, _, record in good:
+        if (side := case.marked_side) and (facts := record.facts):
+            case.marks = [mark.scaled(facts.width / side, facts.height / side) for mark in case.marks]
+    outside = [
+        f"  {case.image}: a mark is centred on x = {mark.x:g}, y = {mark.y:g}, "
+        f"but the image is {facts.width} wide and {facts.height} high"
+        for case, _, record in good
+        for mark in case.marks
+        if (facts := record.facts) and not (0 <= mark.x <= facts.width and 0 <= mark.y <= facts.height)
+    ]
+    if outside:
+        remedy = "Give positions in pixels of the upright image, from its top left, or --set marks=none."
+        lines = [f"Marks lie outside their images ({len(outside):,} in all):", *outside[:MOST_LISTED], remedy]
+        raise RadloomError("\n".join(lines))
+    cases = [(item.case, [item.address]) for item in good]
+    outlines.add_outlines(job.root, job.plan.source, cases, job.settings, job.threads)
+    marks = {case.image_id: case.marks for case, _ in cases if case.marks}
+    job.write(job.output("marks"), typed_json.dump(marks, dict[str, list[Mark]]))
 
 
 def _find_copies(job: Job, good: list[Good], in_shards: list[list[shards.Measured]]) -> list[int]:

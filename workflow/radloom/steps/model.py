@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from radloom import probes, typed_json
-from radloom.base import Array
 from radloom.cache import arrays, sketches
 from radloom.cache.paths import array_path
 from radloom.cache.shards import AddressedCases
@@ -18,8 +17,11 @@ from radloom.features.extractor import Extractor
 from radloom.images.preprocess import THUMBNAIL
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset
-from radloom.learning.feature_sets import Configuration
+from radloom.learning.feature_sets import NETWORK, Configuration
+from radloom.learning.finder import fitting as finder_fitting
+from radloom.learning.finder.model import Finder
 from radloom.learning.folds import Fold, training_fold
+from radloom.learning.learners import needs_tiles
 from radloom.learning.model import Model
 from radloom.learning.novelty import Novelty
 from radloom.notes import is_synthetic
@@ -29,7 +31,9 @@ from radloom.scoring import importance
 from radloom.scoring.scores import Importance
 from radloom.spreadsheet import to_csv
 from radloom.study.findings import ModelFindings, ScoreFindings
+from radloom.study.pictures import Pictures
 from radloom.study.run import library_versions
+from radloom.study.samples import Sample
 from radloom.study.study import Study
 from radloom.units import units_of
 
@@ -56,15 +60,23 @@ def run(job: Job) -> None:
     model = fitted[0][0]
     assert model
 
-    described = [
-        arrays.read_description(job.root, sample.array_key) for sample in study.samples if sample.array
-    ]
+    teachers = Pictures(study).teaching if study.tiled else []
+    teachers = [each for each in teachers if study.design.scheme != "holdout" or each.case.split != "test"]
+    everyone = [*study.samples, *teachers]
+    described = [arrays.read_description(job.root, sample.array_key) for sample in everyone if sample.array]
     thumbnails = [base64.b64decode(about.thumbnail) if about else bytes(THUMBNAIL**2) for about in described]
     about = _about(study, best, dataset.columns, {about.kind for about in described if about})
-    for name, data in saved_model.dump(model, about, dataset, rows, _likenesses(study, thumbnails, rows)):
+    seen = [*rows.tolist(), *range(len(study.samples), len(everyone))]
+    likenesses = _likenesses(
+        study, [everyone[at] for at in seen], [thumbnails[at] for at in seen if thumbnails]
+    )
+    for name, data in saved_model.dump(model, about, dataset, rows, likenesses):
         job.write(job.output(FILES[name]), data)
 
-    small, groups = Likenesses.of(study.cases, thumbnails=thumbnails).thumbnails, study.labels.groups
+    small, groups = (
+        Likenesses.of(study.cases, thumbnails=thumbnails[: len(study.cases)]).thumbnails,
+        study.labels.groups,
+    )
     scores = Novelty(dataset.features[rows], small[rows], groups[rows]).scores(
         dataset.features, small, groups
     )
@@ -82,11 +94,21 @@ def _fit(
     """Only the first fold's model is sent back."""
     at, fold = numbered
     model = Model.fit(classifier, dataset, fold, study.settings)
-    return model if at == 0 else None, importance.permute(model, dataset, fold) if len(fold.test) else []
+    found = importance.permute(model, dataset, fold) if len(fold.test) and model.members else []
+    if at == 0 and study.tiled:
+        model.finder, model.finder_votes = _finder(study, fold), needs_tiles(classifier)
+    return model if at == 0 else None, found
 
 
-def _likenesses(study: Study, thumbnails: list[bytes], rows: Array) -> Likenesses:
-    job, samples = study.job, [study.samples[row] for row in rows]
+def _finder(study: Study, fold: Fold) -> Finder:
+    pictures = Pictures(study)
+    if study.design.scheme == "holdout":
+        return pictures.finders[0]
+    return finder_fitting.fit(pictures.dataset(), fold, study.settings)[0]
+
+
+def _likenesses(study: Study, samples: list[Sample], thumbnails: list[bytes]) -> Likenesses:
+    job = study.job
     if not job.plan.shards:
         return Likenesses.of([sample.case for sample in samples])
     cohort = typed_json.read(job.input("cohort"), AddressedCases)
@@ -94,7 +116,7 @@ def _likenesses(study: Study, thumbnails: list[bytes], rows: Array) -> Likenesse
     stated = "patient" in job.plan.roles or job.settings.patient != "auto"
     names = dict(zip(planned, own_names([case for case, _ in cohort], stated), strict=True))
     groups_of = defaultdict(set)
-    for sample in study.samples:
+    for sample in (*study.samples, *study.teachers):
         for token in planned[sample.case.image_id][0].tokens:
             groups_of[token].add(sample.group)
     hashes, sketched = [], []
@@ -113,7 +135,7 @@ def _likenesses(study: Study, thumbnails: list[bytes], rows: Array) -> Likenesse
     return Likenesses.of(
         [sample.case for sample in samples],
         hashes,
-        [thumbnails[row] for row in rows],
+        thumbnails,
         sketched,
         [names[sample.case.image_id] for sample in samples],
     )
@@ -143,12 +165,19 @@ def _about(study: Study, best: Configuration, columns: list[str], kinds: set[str
         plugins = [Path(path).stem for path in settings.features.plugins]
         about.plugins = [name for name in plugins if name in needed]
         left_out = {"plugins", *(name for name in plugins if name not in needed)}
+        has_network = bool(settings.network) and (study.tiled or NETWORK in needed)
+        if not has_network:
+            left_out |= {NETWORK, "network_precision"}
+        if has_network or study.tiled:
+            about.network_sha256 = job.plan.network_sha256
+            about.tile_probe = probes.measure_tiles(settings, job.plan.masked)
         families = [name for name in extractor.families if name not in left_out]
         kept["features"] = settings.features.model_dump(mode="json", exclude=left_out) | {
             "families": families
         }
         about.settings = kept
         about.probes = {
-            kind: probes.measure_probe(kind, settings, job.plan.masked, columns) for kind in sorted(kinds)
+            kind: probes.measure_probe(kind, settings, job.plan.masked, about.probed_columns)
+            for kind in sorted(kinds)
         }
     return about

@@ -7,17 +7,21 @@ import numpy as np
 
 from radloom import typed_json
 from radloom.cohort import demo
-from radloom.learning.feature_sets import Configuration, table_rows
+from radloom.learning.feature_sets import NETWORK, Configuration, named, table_rows
+from radloom.learning.finder.findings import Finding
 from radloom.learning.learners import LEARNERS
 from radloom.learning.outcome import Outcomes
+from radloom.learning.settings import NAMED, Table
 from radloom.notes import Note, is_synthetic
 from radloom.results.job import Job
 from radloom.scoring.differences import differences
+from radloom.scoring.hits import judge_maps
 from radloom.scoring.measures import with_intervals
-from radloom.scoring.scoreboard import MAJORITY, METADATA, Scoreboard
+from radloom.scoring.scoreboard import MAJORITY, METADATA, SELECTED, Scoreboard
 from radloom.scoring.scores import Score
 from radloom.scoring.verdict import judge
 from radloom.spreadsheet import Row, rows_to_csv, to_csv
+from radloom.study import looking
 from radloom.study.findings import ScoreFindings
 from radloom.study.samples import Copy, list_copies
 from radloom.study.study import Study
@@ -30,7 +34,7 @@ def run(job: Job) -> None:
     metadata = study.outcomes(METADATA).folds if study.known.baseline else None
     candidates = {name: each.folds for name, each in outcomes.items()}
     board = Scoreboard(study.labels, study.folds, candidates, metadata, study.settings.seed)
-    dataset, copies = study.dataset(study.columns), list_copies(study.samples)
+    copies = list_copies(study.samples)
     asked_for = {
         title: board.table(table)
         for title, table in study.settings.tables.items()
@@ -43,10 +47,12 @@ def run(job: Job) -> None:
         resamples=board.weights.shape[1] - 1,
         summary=board.summary(),
         breakdowns=_breakdowns(study, board),
-        tables=_sweeps(board, outcomes) | asked_for,
+        tables=_beside_the_network(board) | _sweeps(board, outcomes) | asked_for,
         overview=[board.overview(title, table) for title, table in asked_for.items()],
-        differences=differences(dataset, study.training_rows),
+        differences=differences(study.dataset(named(study.columns)), study.training_rows),
     )
+    if study.tiled:
+        _add_maps(study, board, findings)
     if conflicts := sum(copy.labels_conflict for copy in copies):
         text = (
             f"Copies of one picture have different labels: {count(conflicts, 'image')} in metrics/copies.csv."
@@ -55,12 +61,11 @@ def run(job: Job) -> None:
     if study.settings.export_features:
         cells = (
             (case.image_id, case.label, *row.tolist())
-            for case, row in zip(study.cases, dataset.features, strict=True)
+            for case, row in zip(study.cases, study.dataset(study.columns).features, strict=True)
         )
         job.write(
             job.root / "metrics/feature_values.csv", to_csv(("image_id", "label", *study.columns), cells)
         )
-    del dataset
 
     _write_metrics(job, board, findings)
     for title, rows in _optional_tables(board, findings, copies).items():
@@ -70,6 +75,27 @@ def run(job: Job) -> None:
     header += [f"probability_{name}" for name in study.labels.classes]
     job.write(job.output("predictions"), to_csv(header, _predictions(study, board)))
     job.write(job.output("score_findings"), typed_json.dump(findings, ScoreFindings))
+
+
+def _add_maps(study: Study, board: Scoreboard, findings: ScoreFindings) -> None:
+    looked = looking.look_at_all(study)
+    rows = (
+        (study.cases[row].image_id, rank, *finding)
+        for row, image in looked.items()
+        for rank, finding in enumerate(image.findings, 1)
+    )
+    study.job.write(study.job.root / "findings.csv", to_csv(("image_id", "rank", *Finding._fields), rows))
+    findings.maps = looking.judge(study, looked)
+    auc = with_intervals(board.measure(study.outcomes(looking.CONFIGURATION).folds))["auc"]
+    findings.verdict.warnings.append(judge_maps(findings.maps.hits, auc.low > 0.5))
+
+
+def _beside_the_network(board: Scoreboard) -> dict[str, list[Score]]:
+    """The named features, the network and both, each under the same classifiers."""
+    both = [name.classifier for name in board.candidates if name.feature_set == NETWORK]
+    tables = [Table(feature_sets=[NAMED, NETWORK, "all"], classifier=name, baseline=NAMED) for name in both]
+    rows = [row for table in tables for row in board.table(table) if row.configuration != SELECTED]
+    return {NETWORK: rows} if any(row.configuration.feature_set == NAMED for row in rows) else {}
 
 
 def _breakdowns(study: Study, board: Scoreboard) -> dict[str, list[Score]]:
@@ -109,6 +135,9 @@ def _optional_tables(board: Scoreboard, findings: ScoreFindings, copies: list[Co
     for name in board.outcomes:
         tables[name.classifier] += board.by_fold(name)
     tables["copies"] = [copy._asdict() for copy in copies]
+    if findings.maps:
+        tables["hits"] = [hits.cells() for hits in findings.maps.hits]
+        tables["froc"] = [point._asdict() for point in findings.maps.froc]
     tables["tables_compared"] = [line.cells() for line in findings.overview]
     tables |= {title: _cells(scores) for title, scores in findings.breakdowns.items()}
     return tables | {f"tables/{title}": _cells(scores) for title, scores in findings.tables.items()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from radloom.learning.feature_sets import Configuration
 from radloom.locations import STATE
 from radloom.notes import Note
-from radloom.scoring.scores import Difference, Importance, Overview, Score, Verdict
+from radloom.scoring.scores import Difference, FrocPoint, Hits, Importance, Overview, Score, Verdict
 
 TABLE, SPLIT, SCORES = (f"{STATE}/{name}.json" for name in ("table", "split", "scores"))
 
@@ -28,6 +28,19 @@ class SplitFindings:
 
 
 @dataclass
+class MapFindings:
+    """The lists of images are rows of the table, for the report to show."""
+
+    hits: list[Hits]  # empty without marks, like the curve
+    froc: list[FrocPoint]
+    right: list[int]
+    right_in_all: int
+    wrong: list[int]
+    wrong_in_all: int
+    false_alarms: list[int]
+
+
+@dataclass
 class ScoreFindings:
     verdict: Verdict
     best: Configuration
@@ -38,6 +51,7 @@ class ScoreFindings:
     tables: dict[str, list[Score]]  # that the settings ask for
     overview: list[Overview]
     differences: list[Difference]
+    maps: MapFindings | None = None
 
 
 @dataclass

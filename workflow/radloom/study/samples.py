@@ -17,6 +17,7 @@ RESERVED = re.compile(
     "|width|height|slices|bits|spacing_mm|colour|scout|blank|flipped|intensity_unit|slice_mm"
     "|image_files|sha256|(array|features|mask_array)(_sha256)?"
 )
+TEACHER = "teacher"  # the status of an image that only teaches the finder
 FACTS = [item.name for item in fields(Facts)]
 
 
@@ -62,7 +63,7 @@ class Sample:
             "image": case.image,
             "label": case.label,
             "group": self.group,
-            "status": "skipped" if self.reason else "ok",
+            "status": "skipped" if self.reason else TEACHER if case.teaches else "ok",
             "sha256": self.sha256,
             "array": self.array.path if self.array else "",
             "features": self.features.path if self.features else "",
@@ -86,9 +87,9 @@ class Sample:
         return row
 
 
-def read_samples(path: Path) -> list[Sample]:
+def read_samples(path: Path, status: str = "ok") -> list[Sample]:
     """Those that are in the merged table, in its order, with what a study needs of them."""
-    return [_sample(row) for row in from_csv(path.read_bytes()) if row["status"] == "ok"]
+    return [_sample(row) for row in from_csv(path.read_bytes()) if row["status"] == status]
 
 
 def _sample(row: dict[str, str]) -> Sample:

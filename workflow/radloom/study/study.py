@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from radloom.scoring.scores import Known
 from radloom.spreadsheet import from_csv
 from radloom.study import outcomes, table
 from radloom.study.findings import SplitFindings, TableFindings
-from radloom.study.samples import read_samples
+from radloom.study.samples import TEACHER, Sample, read_samples
 
 MOST_INDICATORS = 200  # bounds the baseline's time and memory where nearly every case has its own site
 
@@ -46,7 +47,16 @@ class Study:
 
     @cached_property
     def configurations(self) -> dict[Configuration, list[str]]:
-        return configurations(self.settings, self.columns)
+        return configurations(self.settings, self.columns, self.tiled)
+
+    @cached_property
+    def tiled(self) -> bool:
+        """Whether the finder runs. Only reading them shows that some images are volumes."""
+        return self.job.plan.finds and all(map(_is_flat, self.samples))
+
+    @cached_property
+    def teachers(self) -> list[Sample]:
+        return list(filter(_is_flat, read_samples(self.job.input("samples"), TEACHER)))
 
     @cached_property
     def split_findings(self) -> SplitFindings:
@@ -75,9 +85,11 @@ class Study:
             else np.arange(len(assigned))
         )
 
+    def outcomes_path(self, classifier: str) -> Path:
+        return next(path for path in self.job.inputs["outcomes"] if path.stem == classifier)
+
     def outcomes(self, name: Configuration) -> Outcomes:
-        (path,) = (path for path in self.job.inputs["outcomes"] if path.stem == name.classifier)
-        with np.load(path) as file:
+        with np.load(self.outcomes_path(name.classifier)) as file:
             return outcomes.unpack(file, outcomes.prefix_of(name.feature_set))
 
     @cached_property
@@ -99,6 +111,10 @@ class Study:
         if self.known.sites:
             columns.append(_indicators(self.sites.tolist()))
         return np.ascontiguousarray(np.hstack(columns))
+
+
+def _is_flat(sample: Sample) -> bool:
+    return sample.facts is not None and sample.facts.slices == 1
 
 
 def _indicators(names: list[str]) -> Array:

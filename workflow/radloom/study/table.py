@@ -37,14 +37,15 @@ def write_table(
     given: Cohort | None = None,
     codes: Mapping[str, str] | None = None,
 ) -> None:
-    """`features` has a value for each sample that was not skipped. `given` is a user's table's cohort.
+    """`features` has a value for each sample that is scored. `given` is a user's table's cohort.
 
     `codes` has IBSI's identifier of each feature that it defines.
     """
-    kept = [sample for sample in samples if not sample.reason]
-    groups = assign_groups([sample.case for sample in kept])
-    for sample, group in zip(kept, groups, strict=True):
+    good = [sample for sample in samples if not sample.reason]
+    for sample, group in zip(good, assign_groups([sample.case for sample in good]), strict=True):
         sample.group = group
+    kept = [sample for sample in good if not sample.case.teaches]
+    groups = [sample.group for sample in kept]
     keys = ([sample.case.image_id for sample in kept], [sample.case.label for sample in kept], groups)
     table = pa.Table.from_arrays(
         [*map(text_column, keys), *map(number_column, features.values())],

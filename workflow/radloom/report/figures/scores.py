@@ -22,7 +22,7 @@ from radloom.report.figures.style import (
 )
 from radloom.scoring.measures import Scored, confusion
 from radloom.scoring.scoreboard import SELECTED
-from radloom.scoring.scores import Score
+from radloom.scoring.scores import FrocPoint, Score
 
 MOST_ROWS = 48
 HALF = (PAGE / 2, 3.5)
@@ -109,6 +109,15 @@ def _draw(figure: Figure, lines: dict[str, tuple[Array, Array]], style: str) -> 
     if len(lines) <= len(COLOURS):
         axes.legend(handles, [short(name, 24) for name in lines], loc="lower right")
     return figure
+
+
+def froc(points: Sequence[FrocPoint]) -> Figure:
+    canvas, ((axes,),) = panels(PAGE * 0.6, 3.2)
+    _, false, found = np.array([(1, 0, 0), *points]).T
+    axes.step(false, found, where="post")
+    axes.set(xlim=(0, None), ylim=(0, 1.02), xlabel="False findings per image", ylabel="Share of marks found")
+    caption = "How many marks are found as more false findings are allowed. Nearer the top left is better."
+    return Figure("froc", "FROC curve", caption, canvas)
 
 
 def calibration(parts: Sequence[Scored], labels: Labels) -> Figure:

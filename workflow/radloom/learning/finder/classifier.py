@@ -1,0 +1,96 @@
+"""Scores tiles: a multinomial logistic regression, with one hidden layer beside it.
+
+It takes a fixed number of steps on noisy copies of its examples, which scikit-learn's MLP cannot. A few dozen
+lesions are all that many cohorts have, and without the noise they are learnt by heart.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from radloom.base import Array
+
+BATCH = 512
+WIDE = 300  # features: more than this come from a network
+
+
+class Regime(NamedTuple):
+    hidden: int
+    steps: int  # in a round, at most
+    rate: float
+    noise: float  # in standard deviations
+    penalty: float
+
+
+FEW_FEATURES = Regime(hidden=32, steps=400, rate=0.01, noise=0.5, penalty=0.002)
+MANY_FEATURES = Regime(hidden=16, steps=120, rate=0.002, noise=0.8, penalty=0.005)
+
+
+@dataclass
+class TileClassifier:
+    weights: Array  # (features, kinds + hidden): straight to each kind of lesion, and to the hidden units
+    offsets: Array
+    from_hidden: Array  # (hidden, kinds)
+
+    def __call__(self, features: Array) -> Array:
+        """(tiles, kinds): the log odds of each kind of lesion against the background."""
+        return self._forward(features)[0]
+
+    def _forward(self, features: Array) -> tuple[Array, Array]:
+        kinds = self.from_hidden.shape[1]
+        sums = features @ self.weights + self.offsets
+        hidden = np.maximum(sums[:, kinds:], 0)
+        return sums[:, :kinds] + hidden @ self.from_hidden, hidden
+
+    def _gradients(self, features: Array, targets: Array, penalty: float) -> list[Array]:
+        odds, hidden = self._forward(features)
+        odds = np.exp(odds.clip(-30, 30))
+        error = (odds / (1 + odds.sum(axis=1, keepdims=True)) - targets) / len(features)
+        spread = np.hstack([error, (error @ self.from_hidden.T) * (hidden > 0)])
+        return [
+            features.T @ spread + penalty * self.weights,
+            spread.sum(axis=0),
+            hidden.T @ error + penalty * self.from_hidden,
+        ]
+
+
+class Trainer:
+    """Adam, in rounds that may each have other examples. `background` sets the features' scale."""
+
+    def __init__(
+        self, background: Array, kinds: int, rounds: int, steps: int, random: np.random.Generator
+    ) -> None:
+        width = background.shape[1]
+        regime = MANY_FEATURES if width > WIDE else FEW_FEATURES
+        self._regime = regime = regime._replace(steps=min(steps, regime.steps))
+        self._centre, self._scale = background.mean(axis=0), background.std(axis=0) + np.float32(1e-3)
+        self._random, self._kinds, self._step, self._steps = random, kinds, 0, rounds * regime.steps
+        weights = random.standard_normal((width, kinds + regime.hidden), np.float32) / width**0.5
+        weights[:, :kinds] = 0
+        from_hidden = random.standard_normal((regime.hidden, kinds), np.float32) / 100
+        self._parameters = [weights, np.zeros(weights.shape[1], np.float32), from_hidden]
+        self._moments = [np.zeros((2, *each.shape), np.float32) for each in self._parameters]
+        self._noise = regime.noise * random.standard_normal(2 * BATCH * width, np.float32)
+
+    def train(self, features: Array, kinds: Array, chances: Array) -> TileClassifier:
+        """`kinds` count from 1, and 0 is the background. Each example is drawn with its chance."""
+        random, regime, model = self._random, self._regime, TileClassifier(*self._parameters)
+        standard = (features - self._centre) / self._scale
+        targets = np.eye(self._kinds + 1, dtype=np.float32)[kinds, 1:]
+        for rows in random.choice(len(kinds), (regime.steps, BATCH), p=chances / chances.sum()):
+            batch = standard[rows]
+            start = random.integers(batch.size)  # fresh noise would cost more than the step
+            batch += self._noise[start : start + batch.size].reshape(batch.shape)
+            self._descend(model._gradients(batch, targets[rows], regime.penalty))
+        weights = model.weights / self._scale[:, None]
+        return TileClassifier(weights, model.offsets - self._centre @ weights, model.from_hidden.copy())
+
+    def _descend(self, gradients: list[Array]) -> None:
+        self._step += 1
+        fading = min(1, 2 * (1 - self._step / (self._steps + 1)))
+        rate = self._regime.rate * fading * (1 - 0.99**self._step) ** 0.5 / (1 - 0.9**self._step)
+        for values, gradient, (mean, square) in zip(self._parameters, gradients, self._moments, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient * gradient - square)
+            values -= rate * mean / (np.sqrt(square) + 1e-8)

@@ -1,0 +1,79 @@
+"""Fits the finder inside one training fold. The pooling is learnt from maps that are themselves held out."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from radloom.base import Array
+from radloom.learning.calibration import Calibration, calibrate
+from radloom.learning.dataset import Dataset
+from radloom.learning.finder.model import Finder, pool
+from radloom.learning.finder.teaching import Lesson, kinds_of_lesion, teach
+from radloom.learning.fitting import unchecked
+from radloom.learning.folds import NEVER_HELD, Fold, held_out_folds
+from radloom.learning.learners import configure
+from radloom.learning.outcome import Outcome, cutoffs, decide
+from radloom.learning.settings import EvaluationSettings
+
+MOST_LESSONS = 400  # pictures with lesions that teach one tile classifier, and as many without
+POOLING_C = 0.02  # a strong penalty, since the pooled numbers are much alike
+
+
+def fit(dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Finder, Array]:
+    """The finder, and held-out probabilities for the first `max_rows` of its training rows."""
+    random = np.random.default_rng([settings.seed, fold.repeat, fold.number])
+    labels = dataset.labels
+    tested = set(labels.groups[fold.test].tolist())
+    teachers = [each for each in dataset.teachers if each.group not in tested and each.fold != fold.number]
+    pictures = [*(each.picture for each in teachers), *dataset.pictures[fold.train]]
+    names = [*(each.label for each in teachers), *(labels.classes[at] for at in labels.y[fold.train])]
+    groups = np.array([*(each.group for each in teachers), *labels.groups[fold.train]])
+    kind_of = kinds_of_lesion(names, [bool(picture.marks) for picture in pictures], labels.classes)
+    lessons = [Lesson(picture, kind_of[name]) for picture, name in zip(pictures, names, strict=True)]
+
+    rows, inner = fold.training(settings.max_rows)
+    y, classifiers, pooled = labels.y[rows], [], {}
+    for held in held_out_folds(inner) or [0]:  # with no inner folds, no row is in fold 0
+        apart = ~np.isin(groups, labels.groups[fold.train[fold.inner == held]])
+        chosen = _some([lesson for lesson, free in zip(lessons, apart, strict=True) if free])
+        classifiers.append(classifier := teach(chosen, max(kind_of.values()), random))
+        for row in rows[(inner == held) | (inner == NEVER_HELD)].tolist():
+            pooled[row] = pool(classifier(dataset.pictures[row].features))
+
+    X = np.array([pooled[row] for row in rows.tolist()], float)
+    held_out = np.zeros((len(rows), len(labels.classes)))
+    if {len(np.unique(y[inner != at])) for at in held_out_folds(inner)} == {len(labels.classes)}:
+        for held in held_out_folds(inner):
+            weights, offsets = _pooling(X[inner != held], y[inner != held])
+            scored = (inner == held) | (inner == NEVER_HELD)
+            held_out[scored] = X[scored] @ weights + offsets
+        calibration = calibrate(held_out, y)
+    else:  # too few groups to hold any out: the model's own boundary gets the prevalence
+        calibration = Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
+    return Finder(classifiers, *_pooling(X, y), calibration), calibration(held_out)
+
+
+def evaluate(dataset: Dataset, settings: EvaluationSettings, fold: Fold) -> tuple[Outcome, Finder]:
+    finder, inner = fit(dataset, fold, settings)
+    probabilities = finder.calibration(finder.scores(dataset[fold.test]))
+    return decide(probabilities, inner, {}, dataset.labels, fold, settings), finder
+
+
+def _some(lessons: list[Lesson]) -> list[Lesson]:
+    """Bounds the time. They come in a stratified random order, and those with marks teach the most."""
+    abnormal = sorted((each for each in lessons if each.kind), key=lambda each: not each.picture.marks)
+    normal = [each for each in lessons if not each.kind and not each.picture.marks]
+    return abnormal[:MOST_LESSONS] + normal[:MOST_LESSONS]
+
+
+def _pooling(X: Array, y: Array) -> tuple[Array, Array]:
+    """A logistic regression's weights and offsets, with a column for each class."""
+    scaler, model = StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000)
+    configure(model, "C", POOLING_C)
+    with unchecked():
+        model.fit(scaler.fit_transform(X), y)
+    weights = model.coef_.T / scaler.scale_[:, None]
+    offsets = model.intercept_ - scaler.mean_ @ weights
+    if len(model.classes_) == 2:
+        return np.column_stack([np.zeros(len(weights)), weights]), np.r_[0, offsets]
+    return weights, offsets

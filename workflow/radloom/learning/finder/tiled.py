@@ -1,0 +1,57 @@
+"""A picture as the finder sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.cohort.mark import Mark, distance_to_marks
+
+MOST_KEPT = 10**9  # bytes of tile features in memory. The rest are read from their files each time
+
+
+@dataclass
+class Tiled:
+    """Tiles are records of `x`, `y`, `width`, `height` and `features`."""
+
+    source: Path | Array  # the tiles, or their .npy file
+    marks: list[Mark] = field(default_factory=list)
+    kept: Array | None = None
+
+    @property
+    def tiles(self) -> Array:
+        return np.asarray(np.load(self.source)) if isinstance(self.source, Path) else self.source
+
+    @property
+    def features(self) -> Array:
+        """(tiles, features), in float32."""
+        return self.tiles["features"].astype(np.float32) if self.kept is None else self.kept
+
+    @cached_property
+    def distances(self) -> Array:
+        """(marks, tiles): 0 in a mark's middle, and 1 on its edge."""
+        tiles = self.tiles
+        return distance_to_marks(self.marks, tiles["x"], tiles["y"]).astype(np.float16)
+
+
+@dataclass
+class Teacher:
+    """A marked picture of a class that the study leaves out. It is never scored."""
+
+    picture: Tiled
+    label: str
+    group: int  # as in `Labels`, or -1 if no case is in its group
+    fold: int | None = None  # whose test part it belongs to, by its site or the user's split
+
+
+def keep_in_memory(pictures: Iterable[Tiled]) -> None:
+    """As many as fit. Workers that are forked afterwards share them."""
+    room = MOST_KEPT
+    for picture in pictures:
+        features = picture.features
+        if (room := room - features.nbytes) < 0:
+            return
+        picture.kept = features
