@@ -5,7 +5,16 @@ import os
 import sys
 
 SPEED = ("gabor", "families", "commands", "tuning", "copies", "scale")
-SLOW = ("large_table", "simulations", "verdicts", "unusual", "accuracy", "enhancement", "best_of_44")
+SLOW = (
+    "large_table",
+    "simulations",
+    "verdicts",
+    "unusual",
+    "accuracy",
+    "finder",
+    "enhancement",
+    "best_of_44",
+)
 
 # Peers get one thread too. This must come before NumPy loads.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")

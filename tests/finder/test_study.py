@@ -26,7 +26,7 @@ def _study(tmp_path_factory):
     """Cysts are left out of the study, and teach. Preprocessing flips and shrinks, which moves no mark."""
     folder = tmp_path_factory.mktemp("finder")
     write_marked(folder / "cohort", 36, ("normal", "tumour", "cyst"))
-    settings = QUICK.replace("size: 48", "size: 48, flip: true").replace("[hist]", "[fft]")
+    settings = QUICK.replace("size: 48", "size: 48, flip: true").replace("naive_bayes, ", "")
     (folder / "quick.yaml").write_text(f"{settings}classes: [normal, tumour]")
     (folder / "said").write_text(run(folder))
     return folder
@@ -37,7 +37,7 @@ def study(_study, tmp_path):
     return shutil.copytree(_study, tmp_path / "study")
 
 
-def test_findings_lie_on_the_lesions_and_the_finder_is_selected(_study):
+def test_findings_lie_on_the_lesions(_study):
     results = _study / "results"
     scores = summary(results)
     assert float(scores["finder", "tiles"]["auc"]) == float(scores["selected", ""]["auc"]) > 0.95

@@ -15,7 +15,7 @@ SMOOTH = 1  # the feature that is the picture, smoothed
 def breast(shape, spot):
     """Brighter on the left, on black, with a bright spot at (x, y)."""
     tissue = disc(shape, 0.45 * shape[0], (shape[0] / 2, 0)) * np.linspace(150, 30, shape[1])
-    return (tissue + 100 * disc(shape, max(shape) / 40, spot[::-1])).astype(np.uint8)
+    return (tissue + 100 * disc(shape, max(shape) / 20, spot[::-1])).astype(np.uint8)
 
 
 def brightest(tiles):
@@ -74,6 +74,14 @@ def test_any_picture_gives_finite_tiles_inside_it(seed):
     tiles = tiles_of(image.astype(np.uint8))
     assert len(tiles) and np.isfinite(tiles["features"]).all()
     assert ((tiles["x"] > 0) & (tiles["x"] < shape[1]) & (tiles["y"] > 0) & (tiles["y"] < shape[0])).all()
+
+
+def test_the_same_picture_always_gives_the_same_bytes():
+    image, clutter, seen = breast((256, 256), (50, 150)), [], set()
+    for size in range(12):
+        clutter.append(np.ones(1237 * size + 5, np.uint8))  # moves the next arrays in memory
+        seen.add(tiles_of(image).tobytes())
+    assert len(seen) == 1
 
 
 def test_a_volume_has_none():

@@ -25,7 +25,7 @@ def recalls(name, sizes, columns, seed):
     return (predicted == y[test]).reshape(classes, -1).mean(axis=1)
 
 
-@pytest.mark.parametrize("name", learners.CLASSIFIERS)
+@pytest.mark.parametrize("name", [name for name in learners.CLASSIFIERS if not learners.needs_tiles(name)])
 def test_classes_far_apart_are_told_apart(name):
     for seed, (sizes, columns) in enumerate([((7, 19), 2), ((17, 16), 6), ((13, 61), 10), ((8, 14, 31), 9)]):
         assert recalls(name, sizes, columns, seed).min() >= 0.96

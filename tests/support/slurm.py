@@ -28,7 +28,8 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
+GresTypes=gpu
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 Gres=gpu:1
 PartitionName=debug Nodes=ALL Default=YES MaxTime=INFINITE State=UP
 """
 
@@ -44,6 +45,7 @@ def wait_until(ready):
 def main(folder, *command):
     (Path(folder) / "etc").mkdir()
     Path(folder, "etc/slurm.conf").write_text(CONFIGURATION.format(folder=folder))
+    Path(folder, "etc/gres.conf").write_text("Name=gpu File=/dev/zero\n")  # a GPU in name only
     for step in (
         ["ip", "link", "set", "lo", "up"],
         ["ip", "address", "add", "127.0.0.2/8", "dev", "lo"],

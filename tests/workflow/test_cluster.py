@@ -34,14 +34,24 @@ def sandbox(tmp_path):
     return ["unshare", "--net", "--mount", sys.executable, "-P", slurm.__file__, tmp_path / "s"]
 
 
-def test_a_study_on_slurm_equals_a_local_one(finished, sandbox):
+def test_a_study_on_slurm_equals_a_local_one_and_its_tiles_can_have_a_gpu(finished, sandbox):
     write_plugin(finished)
-    call(*sandbox, *STUDY, *PLUGIN, *ON_SLURM, cwd=finished)
-    quick("run", finished, *PLUGIN)
+    settings = (
+        *PLUGIN,
+        "--set",
+        "evaluation={classifiers: [naive_bayes, finder], feature_sets: [all, tiles]}",
+    )
+    then_list_jobs = ("sh", "-c", '"$@" && squeue -h -t all -O comment:80,tres-per-job > jobs', "sh")
+    call(
+        *sandbox, *then_list_jobs, *STUDY, *settings, *ON_SLURM, "--set-resources", "tile:gpu=1", cwd=finished
+    )
+    quick("run", finished, *settings)
     assert outputs(finished / "on a cluster") == outputs(finished / "results")
     assert b"spread_iqr" in outputs(finished / "results")["features_dictionary.csv"]
-    # preprocess, extract, two evaluations, summarise, model and report; merge, split and record stay local
-    assert (sandbox[-1] / "jobs.txt").read_text().count("JobState=COMPLETED") == 7
+    # preprocess, tile, extract, three evaluations, summarise, model and report. The rest stay local
+    assert (sandbox[-1] / "jobs.txt").read_text().count("JobState=COMPLETED") == 9
+    (with_gpu,) = (line for line in (finished / "jobs").read_text().splitlines() if "gpu" in line)
+    assert with_gpu.startswith("rule_tile")
 
 
 def test_a_dropped_connection_cancels_the_jobs_before_the_lock_is_free(finished, sandbox):

@@ -56,9 +56,10 @@ class Frame:
 
 def frame_of(working: Preprocessed) -> Frame | None:
     """None for a volume, or an image with a mask."""
+    cv2.setNumThreads(0)  # processes fill the cores
+    cv2.ipp.setUseIPP(False)  # it rounds by where an array lies in memory, so no two runs would agree
     if working.picture is None:
         return None
-    cv2.setNumThreads(1)  # processes fill the cores
     return find_frame(square_picture(working.picture), working.facts.width, working.facts.height)
 
 
