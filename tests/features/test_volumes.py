@@ -10,6 +10,7 @@ import skimage
 
 import radloom
 from radloom.features import autocorrelation
+from radloom.features.compiled import hull
 from radloom.features.families.gabor import GaborOptions
 from radloom.features.filterbank import FilterBank
 from support.plugins import write_plugin
@@ -76,15 +77,27 @@ def test_the_mesh_and_its_hull_are_those_of_marching_cubes(seed):
     values, mask = lesion(seed, (30, 30, 30), (1, 1, 1), 9)
     found = extract(values, mask, "morph")
     vertices, faces, *_ = skimage.measure.marching_cubes(mask, 0.5, method="lorensen")
-    hull = scipy.spatial.ConvexHull(vertices)
+    convex = scipy.spatial.ConvexHull(vertices)
     assert found["morph_area_mesh"] == pytest.approx(
         skimage.measure.mesh_surface_area(vertices, faces), rel=1e-5
     )
     assert found["morph_volume"] == pytest.approx(
         abs(np.linalg.det(vertices[faces].astype(float)).sum()) / 6, rel=1e-3
     )
-    assert found["morph_volume"] / found["morph_vol_dens_conv_hull"] == pytest.approx(hull.volume)
+    assert found["morph_volume"] / found["morph_vol_dens_conv_hull"] == pytest.approx(convex.volume)
     assert found["morph_diam"] == pytest.approx(scipy.spatial.distance.pdist(vertices).max())
+
+
+def test_the_hull_of_any_scatter_of_voxels_is_qhulls():
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        solid = np.pad(random.random(random.integers(1, 9, 3)) < random.random(), 1)
+        solid[1, 1, 1], steps = True, random.uniform(0.2, 2, 3)
+        faces = [2 * np.argwhere(solid) + step for step in (*np.eye(3), *-np.eye(3))]
+        theirs = scipy.spatial.ConvexHull(every := np.concatenate(faces) * steps)
+        points = hull.outermost(solid.view(np.uint8))
+        expected = theirs.area, theirs.volume, scipy.spatial.distance.pdist(every[theirs.vertices]).max()
+        assert hull.measures(points, hull.hull_faces(points), steps) == pytest.approx(expected)
 
 
 def test_moran_and_geary_are_their_sums_over_pairs():
@@ -152,12 +165,17 @@ def test_the_spectrum_of_equal_slices_is_that_of_one():
 
 def test_features_against_the_surroundings_do_not_change_with_an_mrs_gain():
     values, mask = lesion()
-    plain, scaled = (
-        extract(*placed(((values + 700.5) * gain, mask)), "margin3d", "local3d") for gain in (1, 3.7)
-    )
+    plain, scaled = (extract(*placed(((values + 700.5) * gain, mask)), "margin3d") for gain in (1, 3.7))
     assert scaled == pytest.approx(plain, abs=1e-3)
     assert plain["margin3d_far_ratio"] == pytest.approx((360 - 660) / (360 + 660), abs=0.03)
     assert plain["margin3d_relative_p50"] > 1 and plain["margin3d_step"] < 0
+
+
+def test_a_tiny_unit_changes_no_feature_that_has_none():
+    values, mask = lesion()
+    plain, tiny = (radloom.extract(*placed(((values + 0.5) * gain, mask))) for gain in (1, 2.0**-20))
+    names = [name for name in plain if name.endswith(("entropy", "skewness", "kurt", "slope", "contrast"))]
+    assert [tiny[name] for name in names] == pytest.approx([plain[name] for name in names], rel=1e-5)
 
 
 def test_spikes_show_in_the_margin():
@@ -166,6 +184,8 @@ def test_spikes_show_in_the_margin():
     spiked[19:22, 19:22, 3:38] = spiked[3:38, 19:22, 19:22] = True
     smooth, rough = (extract(lesion(0, ball.shape)[0], mask, "margin3d") for mask in (ball, spiked))
     assert rough["margin3d_spikes_s2"] > smooth["margin3d_spikes_s2"] + 0.03
+    assert smooth["margin3d_widest"] == pytest.approx(np.log(ball[20].sum()))
+    assert rough["margin3d_plane_raggedness"] > smooth["margin3d_plane_raggedness"] > np.log(16)
 
 
 def test_a_plugin_for_planes_runs_on_each_slice_weighted_by_its_area(tmp_path):

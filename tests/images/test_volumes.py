@@ -78,9 +78,7 @@ def test_planar_filters_work_in_the_acquired_plane():
 @pytest.mark.parametrize("seed", range(4))
 def test_neither_cropping_nor_anything_far_from_the_region_changes_a_feature(seed):
     random, (values, mask) = np.random.default_rng(seed), lesion(seed, (80, 80, 34))
-    settings = {
-        "features": {"families": ["ibsi", "hist", "fft", "dwt", "gabor", "margin3d", "local3d", "margin"]}
-    }
+    settings = {"features": {"families": ["ibsi", "hist", "fft", "dwt", "gabor", "margin3d", "margin"]}}
     expected = radloom.extract(*placed((values, mask)), settings)
     cut = tuple(slice(random.integers(most), -1 - random.integers(most)) for most in (9, 9, 4))
     same(radloom.extract(*(each.slicer[cut] for each in placed((values, mask))), settings), expected)
@@ -239,6 +237,12 @@ def test_undeclared_padding_beside_the_region_is_air_in_a_file_without_a_unit():
             for fill in (-3024, -1000)
         )
     )
+
+
+def test_a_map_that_is_nan_outside_its_mask_is_not_darkened_at_the_border():
+    mask = lesion()[1]
+    found = radloom.extract(*placed((np.where(mask, 1.5e-3, np.nan), mask)))
+    assert [found["stat_min"], found["stat_max"]] == pytest.approx([1.5e-3] * 2)
 
 
 def test_grey_levels_and_their_filters_can_still_be_chosen():

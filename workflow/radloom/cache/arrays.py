@@ -10,7 +10,7 @@ import numpy as np
 from radloom.base import Array, Json
 from radloom.cache import atomic
 from radloom.cache.paths import FORMAT_VERSION, array_path
-from radloom.digests import file_sha256, sha256
+from radloom.digests import sha256
 from radloom.images.facts import Facts
 from radloom.images.image import UPRIGHT, Geometry, Image
 from radloom.images.working import Scope, Working, scope_of
@@ -74,9 +74,14 @@ def read_description(root: Path, key: str) -> Description | None:
 
 def read(root: Path, key: str, about: Description) -> tuple[Image, Array | None] | None:
     expected = about.hashes(key)
-    if not all((root / name).exists() and file_sha256(root / name) == expected[name] for name in expected):
+    try:
+        files = {name: (root / name).read_bytes() for name in expected}
+    except FileNotFoundError:
         return None
-    values, *masks = (np.array(np.load(root / name), copy=None, ndmin=3) for name in expected)
+    if any(sha256(data) != expected[name] for name, data in files.items()):
+        return None
+    loaded = (np.lib.format.read_array(io.BytesIO(files.pop(name))) for name in expected)
+    values, *masks = (np.array(array, copy=None, ndmin=3) for array in loaded)
     image = Working(values, np.array(about.affine), about.geometry, about.unit, scope=about.scope)
     return image, masks[0] if masks else None
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,19 +65,44 @@ TAGS = {  # IBSI's tag: its code, its name, and the formula that it stands for
 }
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4)
 def _diagonals(levels: int, matrices: int) -> tuple[Array, Array]:
     """For each cell of a stack of matrices, its bin among the sums and among the differences."""
     matrix, i, j = np.indices((matrices, levels, levels)).reshape(3, -1)
     return matrix * (2 * levels - 1) + i + j, matrix * levels + abs(i - j)
 
 
-def describe(p: Array) -> dict[str, Array]:
-    """Every feature of each normalised matrix in a stack."""
-    matrices, levels, _ = p.shape
-    cells = p.reshape(matrices, -1)
-    p_i, p_j = p.sum(axis=2), p.sum(axis=1)
-    p_sum, p_k = (np.bincount(bins, p.ravel()).reshape(matrices, -1) for bins in _diagonals(levels, matrices))
+class Marginals(NamedTuple):
+    """All that the features need of a stack of normalised matrices. Each has a row for each matrix."""
+
+    p_i: Array
+    p_j: Array
+    p_sum: Array  # by i + j
+    p_k: Array  # by |i - j|
+    entropy: Array
+    energy: Array
+    greatest: Array
+    covariance: Array
+
+    @classmethod
+    def of(cls, p: Array) -> "Marginals":
+        matrices, levels, _ = p.shape
+        cells, p_i, p_j = p.reshape(matrices, -1), p.sum(axis=2), p.sum(axis=1)
+        p_sum, p_k = (
+            np.bincount(bins, p.ravel()).reshape(matrices, -1) for bins in _diagonals(levels, matrices)
+        )
+        level = np.arange(1.0, levels + 1)
+        from_i, from_j = (level - (each @ level)[:, None] for each in (p_i, p_j))
+        covariance = np.vecdot(from_i, np.matvec(p, from_j))
+        return cls(
+            p_i, p_j, p_sum, p_k, entropy(cells), np.vecdot(cells, cells), cells.max(axis=1), covariance
+        )
+
+
+def describe(marginals: Marginals) -> dict[str, float]:
+    """Each feature's mean over the matrices."""
+    p_i, p_j, p_sum, p_k, h_ij, energy, greatest, covariance = marginals
+    matrices, levels = p_i.shape
     level, k, total = np.arange(1.0, levels + 1), np.arange(float(levels)), np.arange(2.0, 2 * levels + 1)
 
     mean_i, mean_j, mean_k = p_i @ level, p_j @ level, p_k @ k
@@ -85,19 +111,18 @@ def describe(p: Array) -> dict[str, Array]:
     squared_sum = from_sum * from_sum
     variance_i = np.vecdot(p_i, from_i**2)
     spread = np.sqrt(variance_i * np.vecdot(p_j, from_j**2))
-    covariance = np.vecdot(from_i, np.matvec(p, from_j))
-    h_i, h_j, h_ij = entropy(p_i), entropy(p_j), entropy(cells)
+    h_i, h_j = entropy(p_i), entropy(p_j)
     information = np.maximum(h_i + h_j - h_ij, 0)
-    return {
+    by_matrix = {
         "autocorrelation": covariance + mean_i * mean_j,
         "contrast": p_k @ k**2,
         "correlation": np.divide(covariance, spread, out=np.ones(matrices), where=spread > 1e-12),
         "cluster_prominence": np.vecdot(p_sum, squared_sum * squared_sum),
         "cluster_shade": np.vecdot(p_sum, squared_sum * from_sum),
         "dissimilarity": mean_k,
-        "energy": np.vecdot(cells, cells),
+        "energy": energy,
         "entropy": h_ij,
-        "max_probability": cells.max(axis=1),
+        "max_probability": greatest,
         "joint_average": mean_i,
         "joint_variance": variance_i,
         "sum_average": mean_i + mean_j,
@@ -113,25 +138,15 @@ def describe(p: Array) -> dict[str, Array]:
         "imc1": 0.0 - information / np.maximum(np.maximum(h_i, h_j), 1e-12),
         "imc2": np.sqrt(-np.expm1(-2 * information)),
     }
-
-
-def averages(counts: Array, symmetric: bool) -> dict[str, float]:
-    """Each feature's mean over those matrices of a stack that hold a pair. NaN if none does."""
-    if symmetric:
-        counts = counts + counts.transpose(0, 2, 1)
-    pairs = counts.sum(axis=(1, 2))
-    if not pairs.any():
-        return dict.fromkeys(FORMULAS, math.nan)
-    if not pairs.all():
-        counts, pairs = counts[pairs > 0], pairs[pairs > 0]
-    by_direction = describe(counts / pairs[:, None, None])
-    return dict(zip(by_direction, np.mean(list(by_direction.values()), axis=1).tolist(), strict=True))
+    return dict(zip(by_matrix, np.mean(list(by_matrix.values()), axis=1).tolist(), strict=True))
 
 
 def of_levels(levels: Levels, symmetric: bool) -> dict[str, float]:
-    """Over all directions."""
-    from radloom.features.compiled import textures
+    """Means over the directions in which the region has a pair. NaN if it has none."""
+    from radloom.features.compiled import summaries, textures
 
-    return averages(
-        textures.pairs(levels.flat, levels.spans, levels.shifts, levels.top)[:, 1:, 1:], symmetric
-    )
+    counts = textures.pairs(levels.flat, levels.spans, levels.shifts, levels.top)
+    p_i, p_j, p_sum, p_k, others = summaries.marginals(counts, symmetric)
+    if not len(p_i):
+        return dict.fromkeys(FORMULAS, math.nan)
+    return describe(Marginals(p_i, p_j, p_sum, p_k, *others.T))

@@ -62,12 +62,12 @@ def moments(values: Array, flat: float = FLAT) -> tuple[float, float, float, flo
     return mean, second, third / second**1.5, fourth / second**2 - 3
 
 
-def subband_statistics(name: str, values: Array) -> dict[str, float]:
+def subband_statistics(name: str, values: Array, flat: float = FLAT) -> dict[str, float]:
     """Mean, variance and entropy of a sub-band's flat float32 values."""
     size = len(values)
     low, high = float(values.min()), float(values.max())
     mean = float(values.sum()) / size
-    bin_width = np.float32(max(high - low, FLAT) / 256)
+    bin_width = np.float32(max(high - low, flat) / 256)
     codes = np.empty(size, np.uint8)
     squares = 0.0
     for chunk, out in zip(chunks(values), chunks(codes), strict=True):
@@ -76,7 +76,7 @@ def subband_statistics(name: str, values: Array) -> dict[str, float]:
         np.subtract(chunk, np.float32(low), out=scratch)
         scratch /= bin_width
         out[:] = np.minimum(scratch, TOP_BIN[: len(chunk)], out=scratch)
-    bits = float(entropy(histogram(codes) / size)) if high - low >= FLAT else 0.0
+    bits = float(entropy(histogram(codes) / size)) if high - low >= flat else 0.0
     return {f"{name}_mean": mean, f"{name}_variance": squares / size, f"{name}_entropy": bits}
 
 

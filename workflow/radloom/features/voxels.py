@@ -10,6 +10,7 @@ import numpy as np
 
 from radloom.base import Array, Section
 from radloom.features.bins import DEFAULT_BINS, Bins
+from radloom.features.statistics import FLAT
 from radloom.images.boxes import Block, box_around
 from radloom.images.image import Image
 from radloom.images.working import Scope
@@ -49,6 +50,12 @@ class Voxels:
     @cached_property
     def span(self) -> tuple[float, float]:
         return self.given_span or (float(self.values.min()), float(self.values.max()))
+
+    @cached_property
+    def flat(self) -> float:
+        """Values that span less than this count as constant. It follows the unit, which may be tiny."""
+        low, high = self.span
+        return FLAT * (high - low or abs(high) or 256) / 256 if self.image.is_physical else FLAT
 
     @cached_property
     def spacing(self) -> tuple[float, ...]:

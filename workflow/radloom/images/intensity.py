@@ -47,11 +47,10 @@ def physical(grey: Array, source: Image, padding: Array | None, mask: Array | No
     if source.encoding.inverted and source.encoding.nominal and not source.is_physical:
         values = np.float32(sum(source.encoding.nominal)) - values
     background = 0
-    if source.unit == HOUNSFIELD:
+    in_a_volume = not source.unit and len(values) > 1
+    if source.unit == HOUNSFIELD or (in_a_volume and mask is not None and _has_padding_of_a_ct(values, mask)):
         background, below_air = AIR, values < BELOW_AIR
         padding = below_air if padding is None else padding | below_air
-    elif not source.unit and len(values) > 1 and mask is not None and _has_padding_of_a_ct(values, mask):
-        background, padding = AIR, values < BELOW_AIR
     if padding is not None:
         values[padding if mask is None else padding & ~mask] = background
     return values

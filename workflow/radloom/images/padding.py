@@ -24,6 +24,15 @@ def with_missing(grey: Array, declared: Array | None, mask: Array | None) -> tup
     return np.where(finite, grey, grey[finite].min() if finite.any() else 0), padding
 
 
+def filled(grey: Array, mask: Array) -> Array:
+    """Outside the region, NaN and infinity repeat the nearest value, as the edges of an image do."""
+    finite, missing = with_missing(grey, None, mask)
+    if missing is None:
+        return finite
+    nearest = scipy.ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)
+    return np.asarray(grey[tuple(nearest)])
+
+
 def _lie_around(missing: Array) -> bool:
     """Whether all are joined to the edge of their slice."""
     framed = np.pad(missing, ((0, 0), (1, 1), (1, 1)), constant_values=True)

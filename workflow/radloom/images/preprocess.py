@@ -12,7 +12,7 @@ from radloom.images import intensity, orientation, regions, surroundings, volume
 from radloom.images.boxes import Block
 from radloom.images.facts import Facts, kind_of_image
 from radloom.images.image import ARBITRARY, GREY_LEVELS, MOST_PIXELS, MOST_VOXELS, Image
-from radloom.images.padding import with_missing
+from radloom.images.padding import filled, with_missing
 from radloom.images.settings import Interpolation, PreprocessSettings
 from radloom.images.structures import Label, Mask
 from radloom.images.working import Scope, Working
@@ -40,18 +40,18 @@ class Preprocessed:
     @property
     def middle(self) -> Array:
         """That slice in grey levels."""
-        plane = _finite(self.halfway) if self.halfway.is_physical else self.halfway
-        return np.asarray(intensity.for_display(plane)[0])
+        return np.asarray(intensity.for_display(_finite(self.halfway))[0])
 
     @property
     def thumbnail(self) -> bytes:
         """By which copies are recognised."""
         size = (THUMBNAIL, THUMBNAIL)
-        small = np.asarray(
-            PIL.Image.fromarray(self.middle).resize(size, PIL.Image.Resampling.BILINEAR, reducing_gap=4)
-        )
-        stretch = 255 / np.ptp(small) if np.ptp(small) > 1e-3 else 0
-        return bytes(np.rint((small - small.min()) * stretch).astype(np.uint8).tobytes())
+        plane = PIL.Image.fromarray(_finite(self.halfway).values[0])
+        small = np.asarray(plane.resize(size, PIL.Image.Resampling.BILINEAR, reducing_gap=4))
+        low, high = small.min(), small.max()
+        flat = 4e-6 * max(high, -low) if self.halfway.is_physical else 1e-3
+        stretch = 255 / (high - low) if high - low > flat else 0
+        return bytes(np.rint((small - low) * stretch).astype(np.uint8).tobytes())
 
 
 @dataclass
@@ -76,8 +76,7 @@ def preprocess(
     mask = regions.region(source, masks, mask_label) if masks else None
     if mask is None and (settings.resegment or settings.outlier_sigma):
         raise BadImage("it has no mask, which preprocess.resegment and preprocess.outlier_sigma need")
-    slices, height, width = source.shape
-    in_3d, upright = settings.in_3d(slices, masked=mask is not None), source
+    in_3d, upright = settings.in_3d(len(source.values), masked=mask is not None), source
     if in_3d:
         turn = orientation.acquired_turn(source)
         upright = orientation.turned(source, turn)
@@ -93,19 +92,20 @@ def preprocess(
     image.values = np.ascontiguousarray(image.values)
     if settings.lengths == "pixels" and image.spacing:
         image.geometry = "aspect"
+    slices, height, width = upright.shape
     facts = Facts(
         format=source.encoding.format,
         width=width,
         height=height,
         slices=slices,
         bits=source.encoding.bits,
-        spacing_mm=source.spacing[1] if source.spacing else None,
+        spacing_mm=upright.spacing[1] if upright.spacing else None,
         colour=made.colour,
         scout=source.encoding.scout,
         blank=made.blank,
         flipped=made.flipped,
         intensity_unit=source.unit,
-        slice_mm=orientation.slice_gap(source) if in_3d or slices > 1 else None,
+        slice_mm=orientation.slice_gap(upright) if in_3d or slices > 1 else None,
     )
     kind = kind_of_image(source, settings.intensity == "auto", in_3d)
     mask = None if made.mask is None else np.ascontiguousarray(made.mask)
@@ -158,8 +158,8 @@ def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch
         whole.unit = source.unit or ARBITRARY
 
         def read(box: Block) -> Array:
-            values, padding = with_missing(grey[box], None if declared is None else declared[box], mask[box])
-            return intensity.physical(values, source, padding, mask[box])
+            padding = None if declared is None else declared[box]
+            return intensity.physical(filled(grey[box], mask[box]), source, padding, mask[box])
 
     else:
         finite, padding = with_missing(grey, declared, mask)
@@ -206,7 +206,12 @@ def _halfway(image: Image) -> Image:
 
 
 def _finite(image: Image) -> Image:
-    return Image(np.nan_to_num(image.values.astype(np.float32), posinf=0, neginf=0), unit=image.unit)
+    """In float32. Grey levels are so already."""
+    if not image.is_physical:
+        return image
+    values = image.values.astype(np.float32)
+    values[~np.isfinite(values)] = 0
+    return Image(values, unit=image.unit)
 
 
 def _resized(

@@ -1,7 +1,5 @@
 """Loops over a mask's geometry. `solid` is a (slices, rows, columns) mask of bytes with an empty border."""
 
-import math
-
 import numpy as np
 
 from radloom.base import Array
@@ -50,73 +48,6 @@ def moments(mask: Array, values: Array) -> Array:
         for j in range(i):
             sums[i, j] = sums[j, i]
     return sums
-
-
-@kernel
-def outermost(solid: Array) -> Array:
-    """(points, 3): those of the mesh's vertices that may be corners of its convex hull.
-
-    Such a vertex lies on a face of a voxel that ends its row, and that is a corner of the hull of both
-    planes through that row.
-    """
-    slices, rows, columns = solid.shape
-    ends = np.full((2, slices, rows), columns)  # from the left, and from the right
-    for z in range(slices):
-        for y in range(rows):
-            first, last = 0, columns - 1
-            while first < columns and not solid[z, y, first]:
-                first += 1
-            while last > first and not solid[z, y, last]:
-                last -= 1
-            if first < columns:
-                ends[0, z, y], ends[1, z, y] = first, columns - 1 - last
-    votes, chain = np.zeros((2, slices, rows), np.int64), np.empty(max(slices, rows), np.int64)
-    for side in range(2):
-        for plane in range(slices + rows):
-            if plane < slices:
-                line, voted = ends[side, plane, :], votes[side, plane, :]
-            else:
-                line, voted = ends[side, :, plane - slices], votes[side, :, plane - slices]
-            size = 0
-            for at in range(len(line)):  # Andrew's monotone chain
-                if line[at] < columns:
-                    while size > 1:
-                        a, b = chain[size - 2], chain[size - 1]
-                        if (line[b] - line[a]) * (at - a) < (line[at] - line[a]) * (b - a):
-                            break
-                        size -= 1
-                    chain[size] = at
-                    size += 1
-            for at in range(size):
-                voted[chain[at]] += 1
-    points, count = np.empty((10 * slices * rows, 3), np.int64), 0
-    for side in range(2):
-        for z in range(slices):
-            for y in range(rows):
-                if votes[side, z, y] == 2:
-                    x = columns - 1 - ends[1, z, y] if side else ends[0, z, y]
-                    for up, down, across in (
-                        (0, 0, 2 * side - 1),
-                        (0, 1, 0),
-                        (0, -1, 0),
-                        (1, 0, 0),
-                        (-1, 0, 0),
-                    ):
-                        if not solid[z + up, y + down, x + across]:
-                            points[count, 0], points[count, 1] = 2 * z + up, 2 * y + down
-                            points[count, 2] = 2 * x + across
-                            count += 1
-    return points[:count]
-
-
-@kernel
-def diameter(points: Array) -> float:
-    most = 0.0
-    for i in range(len(points)):
-        z, y, x = points[i, 0], points[i, 1], points[i, 2]
-        for j in range(i):
-            most = max(most, (z - points[j, 0]) ** 2 + (y - points[j, 1]) ** 2 + (x - points[j, 2]) ** 2)
-    return math.sqrt(most)
 
 
 @kernel

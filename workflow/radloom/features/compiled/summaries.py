@@ -1,4 +1,4 @@
-"""The features that IBSI takes from a histogram, and from a matrix of grey levels against sizes."""
+"""The features that IBSI takes from a histogram or a texture matrix."""
 
 import math
 
@@ -135,3 +135,41 @@ def tone_differences(counts: Array, distances: Array) -> tuple[float, float, flo
         complexity / voxels,
         strength / all_distances if all_distances else 0.0,
     )
+
+
+@kernel
+def marginals(counts: Array, symmetric: bool) -> tuple[Array, Array, Array, Array, Array]:
+    """`features.cooccurrence.Marginals`, with its last four as columns, of the matrices that hold a pair.
+
+    The matrices are as `textures.pairs` gives them. A small lesion leaves most of their cells empty.
+    """
+    stack, top = len(counts), counts.shape[1] - 1
+    p_i, p_j, p_k = np.zeros((stack, top)), np.zeros((stack, top)), np.zeros((stack, top))
+    p_sum, others, held = np.zeros((stack, 2 * top - 1)), np.zeros((stack, 4)), 0
+    for way in range(stack):
+        total = i_total = j_total = 0.0
+        for i in range(top):
+            in_row = weighted = 0
+            for j in range(top):
+                in_row += counts[way, i + 1, j + 1]
+                weighted += j * counts[way, i + 1, j + 1]
+            total, i_total, j_total = total + in_row, i_total + i * in_row, j_total + weighted
+        if not total:
+            continue
+        if symmetric:
+            total, i_total, j_total = 2 * total, i_total + j_total, i_total + j_total
+        for i in range(top):
+            for j in range(top):
+                count = counts[way, i + 1, j + 1] + symmetric * counts[way, j + 1, i + 1]
+                if count:
+                    p = count / total
+                    p_i[held, i] += p
+                    p_j[held, j] += p
+                    p_sum[held, i + j] += p
+                    p_k[held, abs(i - j)] += p
+                    others[held, 0] -= p * math.log2(p)
+                    others[held, 1] += p * p
+                    others[held, 2] = max(others[held, 2], p)
+                    others[held, 3] += p * (i - i_total / total) * (j - j_total / total)
+        held += 1
+    return p_i[:held], p_j[:held], p_sum[:held], p_k[:held], others[:held]

@@ -78,7 +78,7 @@ def pooled(voxels: Voxels, options: DwtOptions) -> dict[str, float]:
     features = dict.fromkeys(columns(options), math.nan)
     for name, parts in bands.items():
         if len(values := np.concatenate(parts)):
-            features |= subband_statistics(name, values)
+            features |= subband_statistics(name, values, voxels.flat)
     return features
 
 

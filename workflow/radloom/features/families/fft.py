@@ -62,7 +62,12 @@ def pooled(voxels: Voxels, _: NoOptions) -> dict[str, float]:
         strict=True,
     )
     return _describe(
-        mean, float(np.mean(block_means)), np.mean(powers, axis=0), sizes[0], voxels.inside[0].size
+        mean,
+        float(np.mean(block_means)),
+        np.mean(powers, axis=0),
+        sizes[0],
+        voxels.inside[0].size,
+        voxels.flat**2,
     )
 
 
@@ -77,8 +82,10 @@ def _spectrum(centred: Array) -> tuple[float, Array, Array]:
     return block_mean, power, sizes
 
 
-def _describe(mean: float, block_mean: float, power: Array, sizes: Array, pixels: int) -> dict[str, float]:
-    filled = np.flatnonzero(power > 1e-6 * sizes)
+def _describe(
+    mean: float, block_mean: float, power: Array, sizes: Array, pixels: int, least: float = 1e-6
+) -> dict[str, float]:
+    filled = np.flatnonzero(power > least * sizes)
     slope = np.polyfit(filled, np.log2(power[filled] / sizes[filled]), 1)[0] if len(filled) > 1 else 0
     values = (mean, block_mean, *np.log2(1 + power / pixels), slope)
     return dict(zip(COLUMNS, map(float, values), strict=True))

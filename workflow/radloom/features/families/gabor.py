@@ -103,7 +103,8 @@ def pooled(voxels: Voxels, options: GaborOptions) -> dict[str, float]:
         points = lattice(box, _stride(planes, masks, box, sigma) if options.stride == "auto" else 1)
         inside = None if masks is None else masks[:, *points]
         for orientation, band in enumerate(slice_magnitudes(planes, points, sigma, options.orientations), 1):
-            features |= subband_statistics(f"gabor_s{scale}_o{orientation}", select(band, inside))
+            name = f"gabor_s{scale}_o{orientation}"
+            features |= subband_statistics(name, select(band, inside), voxels.flat)
     return features
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from radloom.base import Array, Section
 from radloom.features.bins import Bins
-from radloom.features.cooccurrence import FORMULAS, TAGS, averages, of_levels
+from radloom.features.cooccurrence import FORMULAS, TAGS, Marginals, describe, of_levels
 from radloom.features.family import Family, RegionTooSmall, View
 from radloom.features.ibsi import REFERENCE
 from radloom.features.statistics import CACHED, to_levels
@@ -73,9 +73,12 @@ def compute(view: View, options: GlcmOptions) -> dict[str, float]:
     for distance in options.distances:
         offsets = [(distance * STEPS[angle][0], distance * STEPS[angle][1]) for angle in options.angles]
         counts = cooccurrence(view, grey, levels, offsets)
-        if not counts.any(axis=(1, 2)).all():
+        if options.symmetric:
+            counts = counts + counts.transpose(0, 2, 1)
+        pairs = counts.sum(axis=(1, 2), keepdims=True)
+        if not pairs.all():
             raise RegionTooSmall("glcm", f"a pair of pixels {distance} apart at every angle")
-        features |= _named(averages(counts, options.symmetric), distance)
+        features |= _named(describe(Marginals.of(counts / pairs)), distance)
     return features
 
 

@@ -2,7 +2,7 @@
 
 from radloom.base import Array
 from radloom.features.family import Family, NoOptions, View, select, to_grey_levels
-from radloom.features.statistics import entropy, histogram, moments, to_levels
+from radloom.features.statistics import FLAT, entropy, histogram, moments, to_levels
 from radloom.features.voxels import Voxels
 
 COLUMNS = {
@@ -25,14 +25,15 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
 
 def pooled(voxels: Voxels, _: NoOptions) -> dict[str, float]:
     values = voxels.values
-    return _describe(values, to_grey_levels(values, *voxels.span) if voxels.image.is_physical else values)
+    grey = to_grey_levels(values, *voxels.span) if voxels.image.is_physical else values
+    return _describe(values, grey, voxels.flat)
 
 
-def _describe(own: Array, grey: Array) -> dict[str, float]:
+def _describe(own: Array, grey: Array, flat: float = FLAT) -> dict[str, float]:
     shares = histogram(to_levels(grey, 256)) / len(own)
     of_shares = moments(shares, flat=1e-15)
     values = (
-        *moments(own),
+        *moments(own, flat),
         float(shares @ shares),
         float(entropy(shares)),
         of_shares[1],

@@ -44,6 +44,10 @@ COLUMNS = {
     "margin3d_sharpness": "ln(mean gradient along the border over that inside the mask)",
     "margin3d_radius": "ln of the radius of a sphere of the mask's volume, in mm or else in voxels",
     "margin3d_thickness": "ln of the greatest depth in the mask, in mm or else in voxels",
+    "margin3d_widest": "ln of the mask's greatest area in an acquired slice, in mm² or else in voxels",
+    "margin3d_plane_area": "Mean over its voxels of ln(the area in their slice)",
+    "margin3d_plane_width": "Mean over its voxels of ln(area over city-block perimeter in their slice)",
+    "margin3d_plane_raggedness": "Mean over its voxels of ln(that perimeter squared over that area)",
     **{
         f"margin3d_{name}_s{sigma}": f"{formula} when the mask is smoothed at σ = {sigma}, over its volume"
         for sigma in SMOOTHINGS
@@ -66,6 +70,7 @@ def pooled(voxels: Voxels, _: NoOptions) -> dict[str, float]:
         *_sharpness(image, mask, outside, unit),
         math.log(3 * volume / (4 * math.pi)) / 3,
         math.log(inward.max() * min(voxels.spacing)),
+        *_in_plane(mask, voxels.spacing),
         *_irregularity(mask[box_around(mask)]),
     ]
     return dict(zip(COLUMNS, map(float, values), strict=True))
@@ -118,6 +123,16 @@ def _slopes(values: Array, where: Array) -> Array:
     _, rows, columns = padded.shape
     steps = [flat[places + step] - flat[places - step] for step in (rows * columns, columns, 1)]
     return np.asarray(np.array(steps, float) / 2)
+
+
+def _in_plane(mask: Array, spacing: tuple[float, ...]) -> list[float]:
+    """Slices are often far apart, so the outline is drawn best within them."""
+    planes = np.pad(mask[mask.any(axis=(1, 2))], ((0, 0), (1, 1), (1, 1)))
+    areas = planes.sum(axis=(1, 2)) * spacing[1] * spacing[2]
+    level, upright = (np.diff(planes, axis=axis).sum(axis=(1, 2)) for axis in (1, 2))
+    perimeters = level * spacing[2] + upright * spacing[1]
+    by_slice = np.log([areas, areas / perimeters, perimeters**2 / areas])
+    return [math.log(areas.max()), *(by_slice @ areas / areas.sum())]
 
 
 def _irregularity(mask: Array) -> list[float]:

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import scipy
 from pydantic import Field
 
 from radloom.base import Array, Section
@@ -50,7 +49,7 @@ class MorphOptions(Section):
 
 
 def compute(voxels: Voxels, options: MorphOptions) -> list[float]:
-    from radloom.features.compiled import shapes
+    from radloom.features.compiled import hull, shapes
 
     assert voxels.outline is not None
     outline, spacing = voxels.outline[voxels.box].copy(), voxels.spacing
@@ -66,7 +65,8 @@ def compute(voxels: Voxels, options: MorphOptions) -> list[float]:
     shift = math.hypot(*(weighted[1:4, 4] / mass - sums[0, 1:4] / count) * spacing) if mass else math.nan
     major, minor, least = _semi_axes(sums, spacing)
 
-    hull = scipy.spatial.ConvexHull(shapes.outermost(solid) * np.divide(spacing, 2))
+    points = hull.outermost(solid)
+    hull_area, hull_volume, diameter = hull.measures(points, hull.hull_faces(points), np.divide(spacing, 2))
     high, deep, wide = (size * step for size, step in zip(outline.shape, spacing, strict=True))
     pairwise = (
         moran_and_geary(voxels.values, voxels.inside, spacing) if options.autocorrelation else [math.nan] * 2
@@ -82,7 +82,7 @@ def compute(voxels: Voxels, options: MorphOptions) -> list[float]:
         sphericity,
         1 / sphericity - 1,
         shift,
-        shapes.diameter(hull.points[hull.vertices]),
+        diameter,
         2 * major,
         2 * minor,
         2 * least,
@@ -92,8 +92,8 @@ def compute(voxels: Voxels, options: MorphOptions) -> list[float]:
         area / (2 * (high * deep + deep * wide + wide * high)),
         volume / (4 / 3 * math.pi * major * minor * least) if least else math.nan,
         area / _ellipsoid_area(major, minor, least) if least else math.nan,
-        volume / hull.volume,
-        area / hull.area,
+        volume / hull_volume,
+        area / hull_area,
         volume * mass / weighted[0, 0],
         *pairwise,
     ]
@@ -108,8 +108,13 @@ def _semi_axes(sums: Array, spacing: tuple[float, ...]) -> list[float]:
 
 
 def _ellipsoid_area(a: float, b: float, c: float) -> float:
-    """The limit of IBSI's series, as Carlson's integral. That series is a little under the true area."""
-    return 4 * math.pi * b * float(scipy.special.elliprg(a * a, b * b, c * c))
+    """IBSI's series of Legendre polynomials. With its eccentricities, it is a little under the true area."""
+    alpha, beta = 1 - (b / a) ** 2, 1 - (c / a) ** 2  # both squared
+    total, before, term = 0.0, 0.0, 1.0  # term n is the polynomial times its power, by Bonnet's recursion
+    for n in range(21):
+        total += term / (1 - 4 * n * n)
+        before, term = term, ((2 * n + 1) * (alpha + beta) / 2 * term - n * alpha * beta * before) / (n + 1)
+    return 4 * math.pi * a * b * total
 
 
 def columns(options: MorphOptions) -> dict[str, str]:
