@@ -107,8 +107,7 @@ output: results
 #features:
 #  # By default dwt, fft, gabor, glcm, hist, layout, lbp, local, spots, symmetry; with masks dwt, fft,
 #  # gabor, glcm, hist, lbp, local, margin, shape, spots; for volumes with masks dwt, fft, gabor, glcm,
-#  # hist, local3d, margin3d, ibsi. ibsi stands for morph, loc, stat, ih, ivh, cm, rlm, szm, dzm, ngt,
-#  # ngl
+#  # hist, margin3d, ibsi. ibsi stands for morph, loc, stat, ih, ivh, cm, rlm, szm, dzm, ngt, ngl
 #  families: null
 #  # Grey levels of glcm and IBSI's families: {count: 32} (default) or {width: 25}
 #  bins: null

@@ -1,4 +1,4 @@
-"""The `selected` AUC of a plain run on lung-nodules, against PyRadiomics' features under the same evaluation."""
+"""The AUC of a plain run on lung-nodules, against PyRadiomics' features under the same evaluation."""
 
 from collections.abc import Iterator
 

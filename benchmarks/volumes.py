@@ -1,6 +1,6 @@
 """IBSI's features of volumes against PyRadiomics and Pictologics, by CPU time on one core; and memory.
 
-PYRADIOMICS_PYTHON and PICTOLOGICS_PYTHON name interpreters with envs/pyradiomics.txt and envs/pictologics.txt.
+PYRADIOMICS_PYTHON and PICTOLOGICS_PYTHON name interpreters that have the pins in envs/ installed.
 """
 
 import json
@@ -9,7 +9,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import nibabel
@@ -22,6 +23,7 @@ from radloom.features.ibsi import FAMILIES
 
 Pairs = list[tuple[Path, Path]]
 PEERS = {"PyRadiomics": 5, "Pictologics": 1}  # with the least ratio that is wanted
+TURNS = 3
 ALL = {"families": ["ibsi"], "bins": {"width": 25}}
 OF_PICTOLOGICS = ALL | {
     "families": [name for name in FAMILIES if name != "loc"],
@@ -69,32 +71,38 @@ def python_of(peer: str) -> str:
     return os.path.abspath(path)
 
 
+def best_of(*timings: Callable[[], float]) -> list[float]:
+    """Each one's least seconds. They take turns, so that a noisy moment costs them alike."""
+    return np.min([[timing() for timing in timings] for _ in range(TURNS)], axis=0).tolist()
+
+
 def warm(name: str, pairs: Pairs, spacing: int, rounds: int) -> Iterator[Row]:
-    every, fewer = (ours(pairs, spacing, features, rounds) / len(pairs) for features in (ALL, OF_PICTOLOGICS))
-    seconds = {peer: theirs(peer, pairs, spacing, rounds)[0] / len(pairs) for peer in PEERS}
-    for peer, target in PEERS.items():
-        yield at_least(
-            f"{name} at {spacing} mm, all 169 features, against {peer}", every, seconds[peer], target
-        )
-    yield at_least(f"{name} at {spacing} mm, on Pictologics' features", fewer, seconds["Pictologics"], 1)
+    seconds = best_of(
+        *(partial(ours, pairs, spacing, features, rounds) for features in (ALL, OF_PICTOLOGICS)),
+        *(lambda peer=peer: theirs(peer, pairs, spacing, rounds)[0] for peer in PEERS),
+    )
+    every, fewer, *others = (each / len(pairs) for each in seconds)
+    name = f"{name} at {spacing} mm"
+    for (peer, target), other in zip(PEERS.items(), others, strict=True):
+        yield at_least(f"{name}, all 169 features, against {peer}", every, other, target)
+    yield at_least(f"{name}, on Pictologics' features", fewer, others[-1], 1)
 
 
 def whole_command(nodules: Path, pairs: Pairs) -> Iterator[Row]:
     """Start-up included. Both compiled tools have filled their caches by now."""
-    start = children_seconds()
+
+    def spent(start: Callable[[], object]) -> float:
+        before = children_seconds()
+        start()
+        return children_seconds() - before
+
     options = ("--cores=1", "--set", f"features={json.dumps(ALL)}", "--set=preprocess.spacing_mm=1")
-    command("radloom", "features", nodules, "--out", scratch(), *options)
-    own = children_seconds() - start
-    for peer in PEERS:
-        start = children_seconds()
-        theirs(peer, pairs, 1, 1)
-        yield at_least(
-            f"`radloom features` on lung-nodules, against a {peer} script",
-            own,
-            children_seconds() - start,
-            1,
-            "s",
-        )
+    own, *others = best_of(
+        partial(spent, lambda: command("radloom", "features", nodules, "--out", scratch(), *options)),
+        *(partial(spent, partial(theirs, peer, pairs, 1, 1)) for peer in PEERS),
+    )
+    for peer, other in zip(PEERS, others, strict=True):
+        yield at_least(f"`radloom features` on lung-nodules, against a {peer} script", own, other, 1, "s")
 
 
 def write_ct(folder: str, slices: str, radius: str) -> None:
@@ -138,8 +146,8 @@ def run() -> Iterator[Row]:
     yield from memory("The same with a 2-litre organ", 300, 78.2, 2000, None)
     ct, (_, pairs) = public("ibsi-ct"), nodule_pairs()
     for spacing in (2, 1):
-        yield from warm("ibsi-ct", [(ct / "image.nii.gz", ct / "mask.nii.gz")], spacing, 4)
-    yield from warm("A lung nodule", pairs[::4], 1, 3)
+        yield from warm("ibsi-ct", [(ct / "image.nii.gz", ct / "mask.nii.gz")], spacing, 2)
+    yield from warm("A lung nodule", pairs[::4], 1, 2)
     yield from whole_command(public("lung-nodules"), pairs)
 
 

@@ -16,7 +16,7 @@ from support.volumes import lesion, placed, write_lesions
 SETTINGS = {
     "preprocess": {"resegment": [-1000, 400], "outlier_sigma": 3},
     "features": {"bins": {"width": 25}},
-    "evaluation": {"classifiers": ["logistic"], "repeats": 1, "folds": 2},
+    "evaluation": {"classifiers": ["logistic"], "feature_sets": {"all": ["*"]}, "repeats": 1, "folds": 2},
 }
 
 

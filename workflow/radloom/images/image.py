@@ -214,7 +214,7 @@ def stored_range(bits: int, signed: bool) -> tuple[float, float]:
 
 def bounding_box(stack: Array) -> tuple[slice, slice, slice] | None:
     """Of what is not zero in (slices, rows, columns). It makes no copy of a large stack."""
-    slices = np.flatnonzero([plane.any() for plane in stack])
+    slices = np.flatnonzero(stack.any(axis=(1, 2)))
     if not len(slices):
         return None
     shadow = np.asarray(stack[slices[0] : slices[-1] + 1].any(axis=0))

@@ -58,16 +58,19 @@ class Resampler:
 
     def mask(self, crop: Array) -> Array:
         """Interpolated linearly and cut at a half. A speck that this would lose keeps its fullest voxels."""
-        shares = np.empty(self._shape, np.float32)
+        inside = np.empty(self._shape, bool)
         for part, block in self._interpolated(crop, "linear", np.float32):
-            shares.reshape(len(shares), -1)[:, part] = block
+            inside.reshape(len(inside), -1)[:, part] = block >= HALF
+        if inside.any():
+            return inside
+        shares = self.values(crop, "linear", rounded=False)
         if (fullest := shares.max()) > 0:
-            return np.asarray(shares >= (HALF if fullest >= HALF else fullest - 1e-5))
+            return np.asarray(shares >= fullest * (1 - 1e-5))
         at, row, column = np.argwhere(crop)[np.count_nonzero(crop) // 2]
         rows, columns = (each[at] if each.ndim == 2 else each for each in (self.rows, self.columns))
         apart = self.heights - at, rows - row, columns - column - self.slant * row
-        shares[tuple(np.abs(each).argmin() for each in apart)] = 1
-        return shares > 0
+        inside[tuple(np.abs(each).argmin() for each in apart)] = True
+        return inside
 
     @property
     def _shape(self) -> tuple[int, int, int]:

@@ -20,7 +20,8 @@ class Novelty:
         kept = slice(None, None, 1 + len(features) // SAMPLE)
         features, self._groups = features[kept], groups[kept]
         percentiles = np.nanpercentile if np.isnan(features).any() else np.percentile
-        low, self._centres, high = np.nan_to_num(percentiles(features, [10, 50, 90], axis=0))
+        filled = np.where(np.isnan(features).all(axis=0), 0, features)  # NumPy warns of an empty column
+        low, self._centres, high = percentiles(filled, [10, 50, 90], axis=0)
         self._spreads = np.maximum((high - low) / 2.56, 1e-6 * np.abs(self._centres) + 1e-30)
         self._known = self._views(features, thumbnails[kept])
         own = self._distances(features, thumbnails[kept], self._groups)

@@ -201,9 +201,10 @@ def _load(folder: Path) -> SavedModel:
     members = []
     for item, pipeline in zip(decision.members, pipelines, strict=True):
         check_pipeline(pipeline, item.classifier, about.columns, len(decision.classes), settings)
-        means = np.nanmean(dataset.features[arrays[f"rows_{item.classifier}"]], axis=0)
+        own = dataset.features[arrays[f"rows_{item.classifier}"]]
+        means = np.nansum(own, axis=0) / np.maximum(np.sum(~np.isnan(own), axis=0), 1)
         require(
-            np.allclose(pipeline[0].statistics_, np.nan_to_num(means)),
+            np.allclose(pipeline[0].statistics_, means),
             "its pipeline was fitted on other rows",
         )
         members.append(Fitted(item.classifier, pipeline, item.parameters, item.calibration, np.empty(0)))

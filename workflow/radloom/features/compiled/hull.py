@@ -4,11 +4,15 @@ For a small lesion, starting Qhull takes several times as long as all of this.
 """
 
 import math
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from radloom.base import Array
 from radloom.features.compiled import kernel
+
+# Numba compiles a function again for each literal that it is called with, so indices are made int64.
+Index: TypeAlias = Any
 
 
 @kernel
@@ -69,7 +73,7 @@ def outermost(solid: Array) -> Array:
 
 
 @kernel
-def _set_face(faces: Array, at: int, points: Array, a: int, b: int, c: int) -> None:
+def _set_face(faces: Array, at: Index, points: Array, a: Index, b: Index, c: Index) -> None:
     """A column of `faces`: three corners, the outward normal, and the normal's product with a corner."""
     faces[0, at], faces[1, at], faces[2, at], faces[6, at] = a, b, c, 0
     for axis in range(3):
@@ -81,7 +85,7 @@ def _set_face(faces: Array, at: int, points: Array, a: int, b: int, c: int) -> N
 
 
 @kernel
-def _height(faces: Array, at: int, points: Array, point: int) -> int:
+def _height(faces: Array, at: Index, points: Array, point: Index) -> int:
     along = (
         faces[3, at] * points[point, 0] + faces[4, at] * points[point, 1] + faces[5, at] * points[point, 2]
     )

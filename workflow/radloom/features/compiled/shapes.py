@@ -51,27 +51,31 @@ def moments(mask: Array, values: Array) -> Array:
 
 
 @kernel
-def window_sums(running: Array, spans: Array, starts: Array, stops: Array) -> Array:
-    """For each voxel of the spans, the sum of a flat array over stretches that lie after `starts` and up to
-    `stops` from it, which are odd in number. The array is turned into its running sum."""
-    total = 0.0
-    for index in range(len(running)):
-        total += running[index]
-        running[index] = total
+def window_sums(lines: Array, spans: Array, starts: Array, stops: Array) -> Array:
+    """For each voxel of the spans, the sum of the flattened `lines` over an odd number of stretches.
+
+    Each lies within a line, from after one of `starts` to one of `stops` away. `lines` is overwritten.
+    """
+    for line in range(len(lines)):
+        total = 0.0
+        for index in range(lines.shape[1]):
+            total += lines[line, index]
+            lines[line, index] = total
+    running = lines.ravel()
     voxels = 0
     for span in range(len(spans)):
         voxels += spans[span, 1] - spans[span, 0]
-    sums, done = np.zeros(voxels), np.uint64(0)
+    sums, done = np.zeros(voxels, np.float32), np.uint64(0)
     for span in range(len(spans)):
         size = np.uint64(spans[span, 1] - spans[span, 0])
         # Taking each row with its opposite halves the writing. The middle one is then taken twice.
         for row in range(len(starts) // 2 + 1):
-            weight, first = 0.5 if 2 * row + 1 == len(starts) else 1.0, spans[span, 0]
+            weight, first = np.float32(0.5 if 2 * row + 1 == len(starts) else 1), spans[span, 0]
             a, b = np.uint64(first + starts[row]), np.uint64(first + stops[row])
             c, d = np.uint64(first + starts[-1 - row]), np.uint64(first + stops[-1 - row])
             for at in range(size):
                 sums[done + at] += weight * (
-                    running[b + at] - running[a + at] + running[d + at] - running[c + at]
+                    (running[b + at] - running[a + at]) + (running[d + at] - running[c + at])
                 )
         done += size
     return sums

@@ -43,9 +43,11 @@ def compute(voxels: Voxels, _: NoOptions) -> list[float]:
     centres = (rows[:, 0] * shape[1] + rows[:, 1]) * shape[2]
 
     def sums(values: Array | float) -> Array:
-        frame = np.zeros(shape)
+        frame = np.zeros(shape, np.float32)
         frame[place] = values
-        return shapes.window_sums(frame.ravel(), spans, centres - rows[:, 2] - 1, centres + rows[:, 2])
+        return shapes.window_sums(
+            frame.reshape(-1, shape[2]), spans, centres - rows[:, 2] - 1, centres + rows[:, 2]
+        )
 
     # Where the image ends within a sphere, the mean is over the voxels that there are.
     is_whole = all(
@@ -53,7 +55,7 @@ def compute(voxels: Voxels, _: NoOptions) -> list[float]:
         for part, size, each in zip(seen, voxels.inside.shape, reach, strict=True)
     )
     means = sums(voxels.image.values[seen]) / (2 * rows[:, 2].sum() + len(rows) if is_whole else sums(1.0))
-    return [means[voxels.values == voxels.values.max()].max(), means.max()]
+    return [float(means[voxels.values == voxels.values.max()].max()), float(means.max())]
 
 
 @lru_cache(maxsize=16)
