@@ -11,6 +11,7 @@ SLOW = (
     "verdicts",
     "unusual",
     "accuracy",
+    "nodules",
     "finder",
     "enhancement",
     "best_of_44",
