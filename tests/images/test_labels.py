@@ -199,6 +199,18 @@ def test_a_low_mask_that_shows_a_shape_is_not_empty():
         assert (inside(values) == MASK).all()
 
 
+@pytest.mark.parametrize("share", [0.02, 0.4])
+def test_noise_of_one_level_round_a_white_label_is_outside(share):
+    noise = np.random.default_rng(0).random(SHAPE) < share
+    assert (inside(np.maximum(WHITE, noise)) == MASK).all()
+
+
+def test_a_dark_shape_on_white_is_a_question():
+    with pytest.raises(BadImage, match="dark shape on a light background"):
+        inside(255 - WHITE)
+    assert (inside(255 - WHITE, 0) == MASK).all() and (inside(255 - WHITE, 255) == ~MASK).all()
+
+
 def test_nan_in_a_mask_is_outside():
     assert (inside(np.where(MASK, 1, np.nan)) == MASK).all()
 

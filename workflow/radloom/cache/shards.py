@@ -29,9 +29,7 @@ class Task:
 
     scan: Scan
     address: Address
-    earlier: list[
-        str
-    ]  # the keys' last digits of other feature files of its array, whose blocks may serve again
+    earlier: list[str]  # how the keys end of its array's other feature files, whose blocks may serve again
 
     def lacks_array(self, exists: Callable[[str], bool]) -> bool:
         """Or its sketch, which is made along with it. A bad image stays bad."""

@@ -81,9 +81,8 @@ def _vote(signatures: Array, counts: Array) -> Array:
             pair = (one * len(counts) + other) * 2 + (facing[0] != facing[1])
             ballots.append((pair * KEYPOINTS + keypoint)[one != other])
     cast = np.sort(np.concatenate(ballots))
-    pairs, votes = np.unique(
-        cast[np.diff(cast, prepend=-1) > 0] // KEYPOINTS, return_counts=True
-    )  # one a keypoint
+    one_per_keypoint = cast[np.diff(cast, prepend=-1) > 0]
+    pairs, votes = np.unique(one_per_keypoint // KEYPOINTS, return_counts=True)
     ranked = pairs[np.argsort(-votes, kind="stable")[: np.count_nonzero(votes >= LEAST_VOTES)]]
     return np.column_stack(np.unravel_index(ranked, (len(counts), len(counts), 2)))
 

@@ -13,6 +13,7 @@ NEAR_INTEGER = 0.05  # labels that were scaled to fit 8 bits come back this far 
 NOTHING = 1e-3  # values that are all below this are rounding error
 LEAST_HEIGHT = 16  # whole numbers that span less than this are labels, except in a JPEG
 MANY_LEVELS = 32
+MANY_SPECKS = 20
 MOST_LABELS = 1000  # of a label map that was scaled to fractions
 SAMPLE = 100_000  # pixels
 BULKY = 1 << 26  # bytes
@@ -139,6 +140,8 @@ def _is_soft(values: Array, lossy: bool) -> bool:
     if lossy:
         return True
     levels, ranks = _ranked(values)
+    if len(levels) == 3 and levels[1] - low < RIPPLE * (top - low) and _is_scattered(ranks == 1):
+        return True
     if len(levels) < (3 if fractions else 4):
         return False
     highest = scipy.ndimage.maximum_filter(ranks, NEIGHBOURS)
@@ -157,6 +160,12 @@ def _is_soft(values: Array, lossy: bool) -> bool:
     thin, between_others = share(lowest == highest) < 0.1, share(lowest_inside != highest) > 0.75
     stray = thin & (between_others | (levels - low < FAINT * (top - low)))
     return bool(stray[1:-1].mean() > 0.5)
+
+
+def _is_scattered(pixels: Array) -> bool:
+    """Whether they lie in many specks, as noise does and no structure."""
+    specks = scipy.ndimage.label(pixels)[1]
+    return bool(specks >= MANY_SPECKS and np.count_nonzero(pixels) < BLOCK * specks)
 
 
 def _has_fractions(values: Array) -> bool:

@@ -58,7 +58,17 @@ def _place_map(image: Image, mask: Image, label: int | None) -> Array | None:
             "its mask has several values but none of them is 0, so it covers the whole image; "
             "save it with 0 outside, or set mask_label"
         )
+    if label is None and _surrounds_a_hole(inside):
+        raise BadImage(
+            "its mask is a dark shape on a light background, so either could be the region; "
+            "set mask_label to 0 for the shape, or to the background's value"
+        )
     return inside
+
+
+def _surrounds_a_hole(inside: Array) -> bool:
+    """Whether it lines all four edges of every slice, and yet leaves something out."""
+    return bool(inside[:, [0, -1]].all() and inside[:, :, [0, -1]].all() and not inside.all())
 
 
 def _place_structure(image: Image, mask: Image) -> Array | None:

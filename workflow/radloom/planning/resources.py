@@ -10,6 +10,7 @@ from radloom.results.plan import Plan
 
 IMAGES_PER_THREAD = 8  # fewer would not repay starting a process
 MB_PER_FILE_MB = 100  # a compressed image, decoded and filtered
+LARGEST_PICTURE_MB, MB_PER_VOLUME_MB = 20, 10  # larger scans are volumes, or are not compressed
 NETWORK_MB, NETWORK_SECONDS = 3000, 3  # for a model of ViT-Base's size; the time is an image's, without a GPU
 ASSUMED_ROWS, ASSUMED_COLUMNS = 20_000, 1000  # a user's table is not read until its job runs
 
@@ -25,7 +26,8 @@ class Demands:
         return int(max(1, min(64, shard.todo, shard.todo // IMAGES_PER_THREAD + shard.largest_megabytes)))
 
     def shard_memory(self, wildcards: Any, threads: int, attempt: int) -> int:
-        each = 300 + MB_PER_FILE_MB * min(self.plan.shards[wildcards.shard].largest_megabytes, 50)
+        largest = self.plan.shards[wildcards.shard].largest_megabytes
+        each = 300 + max(MB_PER_FILE_MB * min(largest, LARGEST_PICTURE_MB), MB_PER_VOLUME_MB * largest)
         return int((500 + threads * each) * 2 ** (attempt - 1))
 
     def shard_minutes(self, wildcards: Any, attempt: int) -> int:

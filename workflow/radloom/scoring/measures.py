@@ -147,9 +147,7 @@ def with_intervals(values: dict[str, Array]) -> dict[str, Estimate]:
     for name, resampled in values.items():
         defined = resampled[1:][~np.isnan(resampled[1:])]
         low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
-        value = resampled[
-            0
-        ]  # where nearly all resamples fall to one side of it, the interval is extended to it
+        value = resampled[0]  # the interval is extended to it, if nearly all resamples fall to one side
         estimates[name] = Estimate(
             float(value), float(np.minimum(low, value)), float(np.maximum(high, value))
         )

@@ -27,9 +27,7 @@ class Score:
 
     configuration: Configuration
     measures: dict[str, Estimate] = field(default_factory=dict)  # empty if it did not run
-    context: dict[str, str | int] = field(
-        default_factory=dict
-    )  # what else sets the row apart, such as a site
+    context: dict[str, str | int] = field(default_factory=dict)  # what else sets it apart, such as a site
 
     @property
     def auc(self) -> float:

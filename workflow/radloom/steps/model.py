@@ -39,11 +39,7 @@ from radloom.units import units_of
 
 IMPORTANCE_FOLDS = 5
 OUTLIER = 3.5  # interquartile ranges above the median: about Tukey's far fence
-FILES = {
-    "model.json": "about",
-    "pipelines.skops": "pipelines",
-    "training.npz": "training",
-}  # and their outputs
+OUTPUT_OF = {"model.json": "about", "pipelines.skops": "pipelines", "training.npz": "training"}
 
 
 def run(job: Job) -> None:
@@ -71,7 +67,7 @@ def run(job: Job) -> None:
         study, [everyone[at] for at in seen], [thumbnails[at] for at in seen if thumbnails]
     )
     for name, data in saved_model.dump(model, about, dataset, rows, likenesses):
-        job.write(job.output(FILES[name]), data)
+        job.write(job.output(OUTPUT_OF[name]), data)
 
     small, groups = (
         Likenesses.of(study.cases, thumbnails=thumbnails[: len(study.cases)]).thumbnails,
@@ -122,9 +118,8 @@ def _likenesses(study: Study, samples: list[Sample], thumbnails: list[bytes]) ->
     hashes, sketched = [], []
     for sample in samples:
         ties, address = planned[sample.case.image_id]
-        sample.case.ties.tokens = [
-            token for token in ties.tokens if len(groups_of[token]) == 1
-        ]  # or a placeholder
+        # A token that several groups share is a placeholder.
+        sample.case.ties.tokens = [token for token in ties.tokens if len(groups_of[token]) == 1]
         hashes.append("" if sample.facts and sample.facts.blank else sample.sha256)
         if address.sketch_key:
             if (found := sketches.read(job.root, address.sketch_key)) is None:
