@@ -9,6 +9,7 @@ import numpy as np
 
 from radloom import typed_json
 from radloom.base import Array
+from radloom.cache import arrays
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.feature_sets import Configuration, configurations
 from radloom.learning.folds import Fold
@@ -57,6 +58,12 @@ class Study:
     @cached_property
     def teachers(self) -> list[Sample]:
         return list(filter(_is_flat, read_samples(self.job.input("samples"), TEACHER)))
+
+    @cached_property
+    def descriptions(self) -> dict[str, arrays.Description | None]:
+        """Of each image's array, by its key. None if it has been altered."""
+        keys = (sample.array_key for sample in (*self.samples, *self.teachers) if sample.array)
+        return {key: arrays.read_description(self.job.root, key) for key in keys}
 
     @cached_property
     def split_findings(self) -> SplitFindings:
