@@ -88,7 +88,7 @@ def test_features_make_no_demands_of_labels(cohort):
 def test_mini_mias_as_downloaded(mias):
     everything = discover(mias, load({}), labelled=True)
     assert Counter(column(everything, "label")) == {"normal": 207, "benign": 63, "malignant": 52}
-    kept = discover(mias, load({"classes": ["normal", "malignant"], "marks": "none"}), labelled=True)
+    kept = discover(mias, load({"classes": ["normal", "malignant"]}), labelled=True)
     assert (len(kept.cases), len(set(column(kept, "patient")))) == (259, 160)
 
 

@@ -10,8 +10,8 @@ from radloom.cohort.mark import Mark
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.finder import fitting, tiled
 from radloom.learning.finder.classifier import TileClassifier
+from radloom.learning.finder.kinds import normal_classes
 from radloom.learning.finder.model import Finder
-from radloom.learning.finder.teaching import kinds_of_lesion
 from radloom.learning.finder.tiled import Teacher, Tiled
 from radloom.learning.folds import training_fold
 from radloom.learning.ranking import inner_auc
@@ -112,14 +112,29 @@ def test_a_teacher_stays_out_of_the_inner_fold_of_its_patient(monkeypatch):
         (["benign", "malignant"], {"benign": 9, "malignant": 10}, set()),
         (["benign", "malignant"], {}, {"benign"}),
         (["benign", "malignant", "normal"], {}, {"normal"}),
+        (["cyst", "normal", "tumour"], {"tumour": 10}, {"normal"}),
+        (["a", "b", "c"], {"a": 2, "b": 2}, {"c"}),
         (["a", "b", "c"], {}, set()),
     ],
 )
 def test_which_classes_are_background(classes, marked, normal):
     names = [name for name in classes for _ in range(10)]
-    kinds = kinds_of_lesion(names, [at % 10 < marked.get(name, 0) for at, name in enumerate(names)], classes)
-    assert {name for name, kind in kinds.items() if not kind} == normal
-    assert sorted(filter(None, kinds.values())) == list(range(1, len(classes) - len(normal) + 1))
+    has_marks = [at % 10 < marked.get(name, 0) for at, name in enumerate(names)]
+    assert set(normal_classes(classes, names, has_marks)) == normal
+
+
+def test_a_class_without_marks_marks_itself_beside_one_that_has_them():
+    fold = halves(dataset := tiled_dataset(72, True, (0, 60, -60), ("normal", "bright", "dark")))
+    dataset.pictures[2::3] = [Tiled(picture.source) for picture in dataset.pictures[2::3]]
+    finder = fitting.fit(dataset, fold, SETTINGS)[0]
+    assert np.mean([hit(finder, dataset.pictures[row], circle(row)) for row in fold.test[2::3]]) > 0.7
+
+
+def test_a_mark_off_the_tissue_teaches_no_tile_and_a_tiny_one_its_own():
+    tiles = tiled_dataset(1, False).pictures[0].source
+    x, y = float(tiles["x"][40]), float(tiles["y"][40])
+    picture = Tiled(tiles, [Mark("circle", 300, 300, 20, 20), Mark("circle", x + 2, y + 2, 2, 2)])
+    assert [each.tolist() for each in picture.lesions] == [[40]]
 
 
 @pytest.mark.parametrize("marked", [True, False])

@@ -20,7 +20,7 @@ def cases(text=None, **settings):
     write_cohort(Path("images"), 2)
     if text:
         Path("images/marks.csv").write_text(text)
-    return discover(Path("images"), load(settings), labelled=True).cases
+    return discover(Path("images"), load(settings), labelled=True, marked=True).cases
 
 
 def marks(text, **settings):
@@ -32,6 +32,8 @@ def marks(text, **settings):
     [
         "image,x,y,radius,width,height\ntumour/00.png,20.5,10,4,,\ntumour/00.png,10,20,,6,8\nnormal/00.png,,,,,",
         "Marks\n\nFile name;X;Y;R;W;H;note\ntumour\\00.png;20,5;10;4;;;mass\n./tumour/00;10;20;NA;6.0;8;\n",
+        "image,x (px),y (px),diameter,xmin,ymin,xmax,ymax,mask\ntumour/00.png,20.5,10,8,,,,,NA\n"
+        "tumour/00.png,,,,10,20,16,28,\nnormal/00.png,,,,0,0,0,0,",
         "y,x,image,radius,height,width\n10,20.5,images/tumour/00.png,4\n10,20.5,tumour/00.png,4\n20,10,tumour/00.png,,8,6",
     ],
 )
@@ -50,6 +52,7 @@ def test_a_sheet_elsewhere_replaces_it():
     [
         ("tumour/09.png,1,2,3", r"1 image that the cohort lacks: 'tumour/09.png' \(row 2\)"),
         ("00.png,5,5,3", "row 2: '00.png' could be any of normal/00.png, tumour/00.png"),
+        (",5,5,3", "row 2: it names no image"),
         ("tumour/00.png,5,5,", "row 2: it gives x, y, but a mark is"),
         ("tumour/00.png,left,5,3", "row 2: its x is 'left'"),
         ('tumour/00.png,"1,000",5,3', "row 2: its x is '1,000'"),
@@ -68,7 +71,7 @@ def test_another_kind_of_marks_csv_is_named():
 
 
 def test_mini_mias_counts_y_from_the_bottom_and_its_benign_films_teach(mias):
-    found = discover(mias, load({"classes": ["normal", "malignant"]}), labelled=True)
+    found = discover(mias, load({"classes": ["normal", "malignant"]}), labelled=True, marked=True)
     by_film = {case.image_id: case for case in found.cases}
     assert by_film["mdb023.pgm"].marks == [Mark("circle", 538, 1024 - 681, 58, 58)]
     assert len(by_film["mdb144.pgm"].marks) == 2 and not by_film["mdb216.pgm"].marks
@@ -99,6 +102,15 @@ def test_each_part_of_a_mask_is_a_mark_and_an_empty_mask_is_none():
     y, x = np.indices(mask.shape).reshape(2, -1) + 0.5
     inside = np.any([part.distance(x, y) <= 1 for part in parts], axis=0).reshape(mask.shape)
     assert (name, len(parts)) == ("tumour/00.png", 2) and np.argwhere(inside != mask).tolist() == [[2, 2]]
+
+
+@pytest.mark.parametrize("name", ["outlines/a.png", "masks/a.png", "tumour/00_mask.png"])
+def test_a_mask_that_the_sheet_names_is_neither_an_image_nor_a_region(name):
+    save(Path("images", name), 255 * disc((48, 48), 9).astype(np.uint8))
+    found = cases(f"image,mask\ntumour/00.png,{name}")
+    assert list(outlined(found)) == ["tumour/00.png"]
+    for each in (found, discover(Path("images"), load(), labelled=True).cases):
+        assert [(case.label, case.masks) for case in each] == [("normal", [])] * 2 + [("tumour", [])] * 2
 
 
 def test_a_mask_in_the_sheet_must_fit_its_image():

@@ -13,7 +13,7 @@ import radloom as api
 from radloom.errors import RadloomError
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.feature_sets import configurations
-from radloom.learning.fitting import evaluate
+from radloom.learning.fitting import evaluate, train
 from radloom.learning.folds import training_fold
 from radloom.learning.settings import EvaluationSettings
 from radloom.network import weights
@@ -68,6 +68,14 @@ def test_its_columns_do_not_drown_the_named_ones():
         outcome = evaluate("svm_rbf", dataset, EvaluationSettings(), False, fold).folds[0]
         accuracy.append(np.mean(outcome.predicted == y[fold.test]))
     assert accuracy[0] > 0.8 > 0.7 > accuracy[1]
+
+
+def test_selecting_features_keeps_some_of_each_block():
+    random, y = np.random.default_rng(0), np.arange(60) % 2
+    X = random.normal(size=(60, 2010)) + y[:, None] * np.r_[[0] * 7, [2] * 3, [4] * 2000]
+    dataset = Dataset.of(X, Labels(["a", "b"], y, np.arange(60)), [*"abcdefghij", *COLUMNS])
+    kept = train("logistic", {}, dataset, EvaluationSettings(select=6))["blocks"].columns_
+    assert len(kept) == 6 and sorted(kept[kept < 10]) == [7, 8, 9]
 
 
 def test_only_two_classifiers_see_its_columns():

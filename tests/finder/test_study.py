@@ -8,7 +8,7 @@ from PIL import Image
 
 import radloom as api
 from radloom.errors import RadloomError
-from support.cohorts import save, texture
+from support.cohorts import save, texture, write_cohort
 from support.lesions import QUICK, circle, picture, place, write_marked
 from support.running import radloom, rows, summary
 
@@ -113,6 +113,22 @@ def test_only_a_new_or_damaged_image_is_tiled_again(study):
     assert len(tile_files(study)) == 37 and "Nothing changed" in run(study)
 
 
+def test_under_the_users_split_only_the_training_part_teaches(study):
+    header, *lines = (study / "cohort/samples.csv").read_text().splitlines()
+    parts = (f"{line},{'test' if at >= 24 else 'train'}" for at, line in enumerate(lines))
+    (study / "cohort/samples.csv").write_text("\n".join([f"{header},split", *parts]))
+    marks = (study / "cohort/marks.csv").read_text().splitlines()
+    (study / "cohort/marks.csv").write_text("\n".join([*marks[:17], "images/26.png,30,30,9"]))  # a cyst
+    assert "No tested image has a mark" in run(study)
+    assert "from the marks of its training images" in (study / "results/report.html").read_text()
+    scores = api.load_model(study / "results").predict([study / f"cohort/images/{at}.png" for at in (25, 26)])
+    held_out = next(
+        row for row in rows(study / "results/predictions.csv") if row["image_id"] == "images/25.png"
+    )
+    assert scores["probability_tumour"][0] == pytest.approx(float(held_out["probability_tumour"]))
+    assert not any(scores["in_training"])
+
+
 def test_a_mark_outside_its_image_is_named(study):
     with (study / "cohort/marks.csv").open("a") as file:
         file.write("\nimages/01.png,40,120,5")
@@ -122,12 +138,11 @@ def test_a_mark_outside_its_image_is_named(study):
     )
 
 
-def test_a_study_of_volumes_goes_without_the_finder(tmp_path):
-    for seed in range(8):
-        (folder := tmp_path / "cohort" / ("no", "yes")[seed % 2]).mkdir(parents=True, exist_ok=True)
-        np.save(folder / f"{seed}.npy", np.stack([texture([seed, at]) for at in range(5)]))
+def test_a_volume_among_the_images_turns_the_finder_off_and_is_named(tmp_path):
+    write_cohort(tmp_path / "cohort", 4)
+    np.save(tmp_path / "cohort/normal/stack.npy", np.stack([texture(seed) for seed in range(5)]))
     (tmp_path / "quick.yaml").write_text(QUICK)
-    run(tmp_path)
+    assert "The finder did not run, since these are volumes: 1 image (normal/stack.npy)" in run(tmp_path)
     assert ("finder", "tiles") not in summary(tmp_path / "results")
     assert not (tmp_path / "results/findings.csv").exists()
     with pytest.raises(RadloomError, match="no finder"):

@@ -56,6 +56,14 @@ def test_the_background_has_no_tiles():
     assert np.hypot(tiles["x"], tiles["y"] - 128).max() < 125
 
 
+def test_every_limb_has_tiles_but_no_white_margin_or_label():
+    image = np.zeros((256, 256), np.uint8)
+    image[:, 80:120], image[:, 150:180] = texture(0, (256, 40)), texture(1, (256, 30))
+    image[:, :50] = image[40:140, 210:245] = 255
+    x = tiles_of(image)["x"]
+    assert (x.min(), x.max()) == pytest.approx((80, 180), abs=8)
+
+
 def test_specks_of_one_pixel_stay_visible_in_a_large_film():
     plain = texture(0, (1024, 800)) // 4 + 90
     speckled, random = plain.copy(), np.random.default_rng(0)

@@ -209,7 +209,7 @@ class StudyModel:
             "classes": None,
             "features": {"plugins": self._plugins}
             | ({"network": self._network} if self._network and self.about.network_sha256 else {}),
-            "marks": "none",
+            "marks": "none" if self.about.masked else "auto",
             "masks": "auto" if self.about.masked else "none",
         }
         if not any("volume" in kind for kind in self.about.probes or ()):

@@ -23,11 +23,13 @@ def discover(
     labelled: bool,
     output: Path | None = None,
     tags: Tags | None = None,
+    marked: bool = False,
 ) -> Cohort:
+    """`marked` is whether marks are wanted."""
     tags = tags or FreshTags()
     try:
         cohort = read_layout(source, settings, output, labelled, tags)
-        attach_marks(cohort, source, settings)
+        attach_marks(cohort, source, settings, marked)
         labels.keep_classes(cohort, settings, labelled)
         if settings.masks == "none":
             for scan in cohort.scans():
@@ -95,5 +97,5 @@ def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -
     if cohort.masked and (bare := [scan.files[0] for scan in cohort.scans() if not scan.regions]):
         cohort.problems.append(
             f"Only some images have masks, which would give the label away. None for {some(bare, 5)}. "
-            "Add them, or ignore all masks with --set masks=none."
+            "Add them, ignore all masks with --set masks=none, or let them teach with --set marks=masks."
         )

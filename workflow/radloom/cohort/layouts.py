@@ -10,6 +10,7 @@ from radloom.cohort.bundles import open_folders
 from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.headers import Tags, summaries
 from radloom.cohort.joining import join_sheet, lists_slices, read_labels
+from radloom.cohort.marks import drawn_marks
 from radloom.cohort.mask_files import masks_beside, masks_of_series, separate_masks
 from radloom.cohort.rows import merge_rows, read_rows
 from radloom.cohort.settings import CohortSettings
@@ -38,7 +39,7 @@ def read_layout(
     if not settings.labels and (listed := next(source.glob("[Ss]amples.[Cc][Ss][Vv]"), None)):
         return _from_sheet(listed, settings, labelled, output, tags)
 
-    cohort, strays = _from_folder(source, output, tags)
+    cohort, strays = _from_folder(source, output, tags, drawn_marks(source, settings))
     sheet = read_labels(Path(settings.labels), settings, labelled) if settings.labels else None
     if sheet:
         named = {mask for row in sheet.cases for mask in row.masks}
@@ -58,9 +59,10 @@ def read_layout(
     return cohort
 
 
-def _from_folder(root: Path, output: Path | None, tags: Tags) -> tuple[Cohort, list[str]]:
+def _from_folder(root: Path, output: Path | None, tags: Tags, drawn: set[str]) -> tuple[Cohort, list[str]]:
     """A case for each image file, and the files that are named like masks but match none of those."""
     found, others = files.walk(Path(os.path.abspath(root)), output, tags.knows)
+    found = [name for name in found if os.path.abspath(root / name) not in drawn] if drawn else found
     images, masks = separate_masks(root, found)
     if found and not images:
         raise RadloomError(f"Every image in {root} is named like a mask. List the images in a sample sheet.")

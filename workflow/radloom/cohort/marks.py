@@ -1,86 +1,81 @@
 """Gives each case its marks: from a sheet, or from its masks."""
 
-import math
+import contextlib
 import os
 from pathlib import Path
 
-from radloom.cohort.case import Case, Cohort
+from radloom.cohort.case import Cohort
 from radloom.cohort.joining import Index
-from radloom.cohort.mark import Mark
-from radloom.cohort.rows import tidy_path
-from radloom.cohort.settings import CohortSettings, Columns
-from radloom.cohort.sheet import find_roles, open_sheet, plain
+from radloom.cohort.marks_sheet import beside, read_marks
+from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
-from radloom.wording import SPELT_NUMBER, canonical, count, some
-
-MEASURES = {"x": "x", "y": "y", "radius": "radius", "r": "radius"}
-MEASURES |= {"width": "width", "w": "width", "height": "height", "h": "height"}
-EMPTY = {"", "na", "n/a", "nan", "-"}
-FORMS = "`x`, `y` and `radius`; or `x`, `y`, `width` and `height`; or `mask`"
+from radloom.wording import count, some
 
 
-def attach_marks(cohort: Cohort, source: Path, settings: CohortSettings) -> None:
-    """mini-MIAS's own circles are there already."""
+def marks_sheet(source: Path, settings: CohortSettings) -> Path | None:
+    """The one that the settings name, or that lies beside the images or samples.csv."""
     if settings.marks != "auto":
-        for case in cohort.cases:
-            case.marks = []
-    if settings.marks == "masks":
-        _take_masks(cohort)
-    elif settings.marks_sheet:
-        if cohort.masked and settings.masks != "none":
-            raise RadloomError(
-                "`marks` teach the finder on whole images, but these images have masks. "
-                "Add --set masks=none, or make the masks the marks with --set marks=masks."
-            )
-        _read_sheet(cohort, Path(settings.marks_sheet), settings)
-    elif settings.marks == "auto" and (source.is_dir() or source.name.lower() == "samples.csv"):
-        beside = next(cohort.root.glob("[Mm]arks.[Cc][Ss][Vv]"), None)
-        if beside and (settings.masks == "none" or not cohort.masked):
-            _read_sheet(cohort, beside, settings)
+        return Path(settings.marks) if settings.marks_sheet else None
+    if not source.is_dir() and source.name.lower() != "samples.csv":
+        return None
+    return next((source if source.is_dir() else source.parent).glob("[Mm]arks.[Cc][Ss][Vv]"), None)
 
 
-def _take_masks(cohort: Cohort) -> None:
-    if not cohort.masked:
+def drawn_marks(source: Path, settings: CohortSettings) -> set[str]:
+    """The masks that the sheet names, which are neither images nor regions. Its faults are told later."""
+    with contextlib.suppress(RadloomError):
+        if path := marks_sheet(source, settings):
+            return {row.mask for row in read_marks(path, settings) if row.mask}
+    return set()
+
+
+def attach_marks(cohort: Cohort, source: Path, settings: CohortSettings, wanted: bool) -> None:
+    """mini-MIAS's own circles are there already. Masks meant as marks are no regions, `wanted` or not."""
+    if settings.marks == "masks" and not cohort.masked:
         raise RadloomError("`marks` is `masks`, but there are no masks. That of x.png is x_mask.png.")
+    path = marks_sheet(source, settings)
+    drawn = drawn_marks(source, settings) if cohort.masked else set()
     for case in cohort.cases:
-        case.mark_masks = case.masks
-        for scan in case.scans:
-            scan.regions = []
-
-
-def _read_sheet(cohort: Cohort, path: Path, settings: CohortSettings) -> None:
-    columns = Columns(image=settings.columns.image, image_id=settings.columns.image_id)
-    sheet = open_sheet(path, CohortSettings(columns=columns), ("image", "image_id"), labelled=False)
-    roles = find_roles(path, sheet.header, columns, labelled=False)
-    places = {MEASURES[name]: at for at, name in enumerate(map(plain, sheet.header)) if name in MEASURES}
-    if not ({"x", "y"} <= places.keys() or "mask" in roles):
-        raise RadloomError(
-            f"{path} has the columns {some(sheet.header)}, but marks need {FORMS}. "
-            "If it holds no marks, --set marks=none."
-        )
-    rows = [
-        (number, tidy_path(row[roles.get("image", roles.get("image_id", 0))]), row)
-        for number, row in sheet.rows
-    ]
-    index, by_id = Index(cohort.cases, [], "auto", {}), {case.image_id: case for case in cohort.cases}
-    by_path = {cohort.path_of(case.image): case for case in cohort.cases}
-    folder = os.path.abspath(path.parent)
-    strays, faults = [], []
-    for case in cohort.cases:
-        case.marks, case.marked_side = [], 0
-    for number, name, row in rows:
-        exact = by_id.get(name) or by_path.get(os.path.normpath(os.path.join(folder, name)))
-        found = [exact] if exact else index.images(name)
-        if len(found) > 1:
-            faults.append(f"row {number}: {name!r} could be any of {some((case.image for case in found), 3)}")
-        elif not found:
-            strays.append(f"{name!r} (row {number})")
-        elif "mask" in roles and (mask := row[roles["mask"]]):
-            found[0].mark_masks.append(
-                os.path.relpath(os.path.join(folder, tidy_path(mask)), cohort.absolute_root)
+        if path or settings.marks != "auto" or not wanted:
+            case.marks, case.marked_side = [], 0
+        if settings.marks == "masks":
+            case.mark_masks = case.masks if wanted else []
+            case.scans[0].set_masks([])
+        elif drawn:
+            case.scans[0].set_masks(
+                [name for name in case.masks if os.path.normpath(cohort.path_of(name)) not in drawn]
             )
-        elif fault := _add_mark(found[0], {name: row[at] for name, at in places.items()}):
-            faults.append(f"row {number}: {fault}")
+    if not (path and wanted):
+        return
+    if settings.masks == "none" or not cohort.masked:
+        _attach_rows(cohort, path, settings)
+    elif settings.marks_sheet:
+        raise RadloomError(
+            "`marks` teach the finder on whole images, but these images have masks. "
+            "Add --set masks=none, or make the masks the marks with --set marks=masks."
+        )
+
+
+def _attach_rows(cohort: Cohort, path: Path, settings: CohortSettings) -> None:
+    index, by_id = Index(cohort.cases, [], "auto", {}), {case.image_id: case for case in cohort.cases}
+    by_path = {os.path.normpath(cohort.path_of(case.image)): case for case in cohort.cases}
+    strays, faults = [], []
+    for row in read_marks(path, settings):
+        exact = by_id.get(row.image) or by_path.get(beside(path, row.image))
+        found = [exact] if exact else index.images(row.image)
+        try:
+            if not row.image:
+                raise ValueError("it names no image")
+            if len(found) > 1:
+                raise ValueError(f"{row.image!r} could be any of {some((case.image for case in found), 3)}")
+            if not found:
+                strays.append(f"{row.image!r} (row {row.number})")
+            elif row.mask:
+                found[0].mark_masks.append(os.path.relpath(row.mask, cohort.absolute_root))
+            elif (mark := row.mark()) and mark not in found[0].marks:
+                found[0].marks.append(mark)
+        except ValueError as fault:
+            faults.append(f"row {row.number}: {fault}")
     if strays:
         cohort.problems.append(
             f"{path} has marks for {count(len(strays), 'image')} that the cohort lacks: {some(strays, 3)}. "
@@ -88,31 +83,3 @@ def _read_sheet(cohort: Cohort, path: Path, settings: CohortSettings) -> None:
         )
     if faults:
         cohort.problems.append(f"{path}, {some(faults, 3)}.")
-
-
-def _add_mark(case: Case, cells: dict[str, str]) -> str:
-    """Returns what is wrong, if anything is. A row with no numbers says that the image has no mark."""
-    texts = {name: text for name, text in cells.items() if text.lower() not in EMPTY}
-    numbers = {}
-    for name, text in texts.items():
-        if (number := _number(text)) is None:
-            return f"its {name} is {text[:20]!r}, which is not a plain number"
-        numbers[name] = number
-    if numbers.keys() == {"x", "y", "radius"}:
-        mark = Mark("circle", numbers["x"], numbers["y"], 2 * numbers["radius"], 2 * numbers["radius"])
-    elif numbers.keys() == {"x", "y", "width", "height"}:
-        width, height = numbers["width"], numbers["height"]
-        mark = Mark("box", numbers["x"] + width / 2, numbers["y"] + height / 2, width, height)
-    else:
-        return f"it gives {some(numbers)}, but a mark is {FORMS}" if numbers else ""
-    if min(mark.width, mark.height) < 1 or max(numbers.values()) <= 1:
-        return "its mark is smaller than a pixel; give positions and sizes in pixels, not as fractions"
-    if mark not in case.marks:
-        case.marks.append(mark)
-    return ""
-
-
-def _number(text: str) -> float | None:
-    """With a decimal point or comma. 1,000 could be either, and is refused."""
-    value = canonical(text)
-    return float(value) if SPELT_NUMBER.fullmatch(value) and math.isfinite(float(value)) else None

@@ -63,7 +63,7 @@ def find_tissue(view: View) -> Tissue:
         core = shrink_mask(view.inside)
         depth = _depth(core)
     else:
-        found = foreground(shrink(view.grey))
+        found = _foreground(shrink(view.grey))
         box = enlarge(bounding_box(found), found.shape, view.grey.shape)
         image = shrink(view.grey[box])
         depth = resize(_depth(found[bounding_box(found)]), image.shape)
@@ -90,14 +90,19 @@ def _depth(inside: Array) -> Array:
     return np.asarray(scipy.ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1], np.float32)
 
 
-def foreground(image: Array) -> Array:
+def bright_parts(image: Array) -> tuple[Array, Array]:
+    """The bright objects, numbered from 1, and their sizes."""
     smooth = blur(image, 1.0)
     bright = smooth[smooth >= smooth.mean()]
     # Opening cuts the thin bridges by which burnt-in text would join the tissue.
     found = smooth > BACKGROUND * (bright.mean() if len(bright) else 0)
     found = scipy.ndimage.maximum_filter(scipy.ndimage.minimum_filter(found, 3), 3)
     parts, _ = scipy.ndimage.label(found)
-    sizes = np.bincount(parts.ravel(), minlength=2)[1:]
+    return parts, np.bincount(parts.ravel(), minlength=2)[1:]
+
+
+def _foreground(image: Array) -> Array:
+    parts, sizes = bright_parts(image)
     if sizes.max() < SMALLEST * image.size:
         return np.ones(image.shape, bool)
     # Closing seals gaps in a rim, such as a skull, so that what it encloses is a hole.

@@ -1,29 +1,31 @@
 """Keeps a network's thousands of columns from drowning the named features."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_selection import f_classif
 
 from radloom.base import Array
-from radloom.learning.feature_sets import OF_NETWORK
 
 
-def block_weights(columns: Sequence[str]) -> Array | None:
-    """For standardised columns: each of the two blocks gets half the variance. None if there is only one."""
-    block = np.array([bool(OF_NETWORK.fullmatch(column)) for column in columns], int)
-    sizes = np.bincount(block, minlength=2)
-    return np.sqrt(len(columns) / 2 / sizes)[block] if sizes.all() else None
+class Blocks(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Of standardised columns, each block gives half the `kept` ones, if it can, and half the variance."""
 
+    def __init__(self, of_network: Array, kept: int) -> None:
+        self.of_network, self.kept = of_network, kept
 
-class Weigh(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, weights: Array) -> None:
-        self.weights = weights
-
-    def fit(self, X: Array, y: Any = None) -> Self:
-        self.n_features_in_ = X.shape[1]
+    def fit(self, X: Array, y: Array) -> Self:
+        smaller, larger = sorted((np.flatnonzero(self.of_network == side) for side in (False, True)), key=len)
+        if self.kept < X.shape[1]:
+            strength = np.nan_to_num(f_classif(X, y)[0])
+            smaller, larger = (each[np.argsort(-strength[each], kind="stable")] for each in (smaller, larger))
+            smaller = smaller[: -(-self.kept // 2)]
+            larger = larger[: self.kept - len(smaller)]
+        sizes = [len(smaller), len(larger)]
+        self.columns_ = np.concatenate([smaller, larger])
+        self.weights_ = np.sqrt(self.kept / 2 / np.repeat(sizes, sizes))
         return self
 
     def transform(self, X: Array) -> Array:
-        return np.asarray(X * self.weights)
+        return np.asarray(X[:, self.columns_] * self.weights_)

@@ -14,9 +14,10 @@ from sklearn.preprocessing import StandardScaler
 
 from radloom.base import Array
 from radloom.learning import tuning
-from radloom.learning.blocks import Weigh, block_weights
+from radloom.learning.blocks import Blocks
 from radloom.learning.calibration import Calibration, calibrate
 from radloom.learning.dataset import Dataset
+from radloom.learning.feature_sets import OF_NETWORK
 from radloom.learning.folds import Fold, held_out_folds
 from radloom.learning.learners import LEARNERS, Context, Parameters, Steps, configure
 from radloom.learning.outcome import Outcome, Outcomes, cutoffs, decide, prevalence
@@ -68,10 +69,11 @@ def assemble(
     own = learner.build(Context(settings, kept))
     # Trees are scaled too: they take a feature that spans less than 1e-7 for a constant.
     steps = [("impute", SimpleImputer(keep_empty_features=True)), ("scale", StandardScaler())]
-    if kept < columns:
+    of_network = np.array([bool(OF_NETWORK.fullmatch(column)) for column in names], bool)
+    if not learner.baseline and 0 < of_network.sum() < columns:
+        steps.append(("blocks", Blocks(of_network, kept)))
+    elif kept < columns:
         steps.append(("select", SelectKBest(k=kept)))
-    elif not learner.baseline and (weights := block_weights(names)) is not None:
-        steps.append(("weigh", Weigh(weights)))
     return Pipeline([*steps, *own.steps.items()]), own
 
 

@@ -44,7 +44,7 @@ SETTINGS = {
 }
 TRUSTED = [
     "numpy.dtype",
-    "radloom.learning.blocks.Weigh",
+    "radloom.learning.blocks.Blocks",
     "radloom.learning.forest.Forest",
     "radloom.learning.pairwise.Kernel",
     "radloom.learning.pairwise.Neighbours",

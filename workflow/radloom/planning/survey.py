@@ -73,13 +73,7 @@ def _survey_images(
     if settings.is_demo:
         folder = scratch / f"demo-{file_sha256(demo.__file__)[:8]}"
         source = folder if (folder / "samples.csv").exists() else demo.write_demo(folder)
-    cohort = discover(
-        source,
-        settings if settings.evaluation.finds else _without_marks(settings),
-        labelled,
-        results.root,
-        found.hashes,
-    )
+    cohort = discover(source, settings, labelled, results.root, found.hashes, settings.evaluation.finds)
     paths_of = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
     mark_masks = [name for case in cohort.cases for name in case.mark_masks]
     paths_of |= {name: cohort.path_of(name) for name in mark_masks}
@@ -129,12 +123,6 @@ def _survey_images(
     new = sum(any(address.array_key in todo for address in addresses) for _, addresses in cases)
     gone = _earlier_ids(results, plan) - {case.image_id for case in cohort.cases}
     found.counts = f"Images: {new:,} new, {len(cases) - new:,} cached, {len(gone):,} removed."
-
-
-def _without_marks(settings: Settings) -> Settings:
-    """For a study without the finder. Masks that were meant as marks are still no regions."""
-    masks = "none" if settings.marks == "masks" else settings.masks
-    return settings.model_copy(update={"marks": "none", "masks": masks})
 
 
 def _earlier_ids(results: Results, plan: Plan) -> set[str]:

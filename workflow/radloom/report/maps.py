@@ -35,7 +35,7 @@ def section(study: Study, found: MapFindings) -> Maps:
         gallery("Missed", f"{wrong} {spread}", found.wrong, found.wrong_in_all),
     ]
     if found.false_alarms:
-        caption = "The normal images with the strongest findings."
+        caption = f"The images labelled {' or '.join(found.normal_classes)} that have the strongest findings."
         galleries.append(gallery("False alarms", caption, found.false_alarms, len(found.false_alarms)))
     table: list[Row] = [
         {
@@ -58,9 +58,11 @@ def method(study: Study, found: MapFindings) -> str:
         "For the finder, each image was cut to its tissue and divided into tiles, described by "
         + (f"the network's tokens of the two earlier layers, and {maps}." if network else f"{maps}."),
         "In each inner fold, a classifier with one hidden layer learnt to tell lesions from background, "
-        + ("from the marks of its training images." if found.hits else "from image labels alone."),
+        + ("from the marks of its training images." if found.taught_by_marks else "from image labels alone."),
         "A logistic regression on its held-out maps pooled them into an image's score.",
     ]
+    if found.normal_classes:
+        sentences.insert(2, f"All of an image labelled {' or '.join(found.normal_classes)} was background.")
     if teachers:
         sentences.append(
             f"{count(teachers, 'marked image')} of other classes also taught it, "

@@ -27,6 +27,7 @@ class Looked:
     findings: list[Finding]
     chance: float  # the share of its tiles that lie in a mark
     normal: bool  # of a class without lesions, so that any finding in it is false
+    unseen: int = 0  # marks that lie outside the tissue, where there are no tiles
 
     @property
     def inside(self) -> Array:
@@ -86,10 +87,20 @@ def froc(images: Sequence[Looked]) -> list[FrocPoint]:
     ]
 
 
+def unseen_marks(images: Sequence[Looked]) -> list[Note]:
+    unseen = sum(image.unseen for image in images)
+    text = (
+        f"Outside what the finder takes for tissue: {count(unseen, 'mark')}. "
+        "Those teach nothing, and count as missed. "
+        "Check that y counts from the top, and that x and y are not swapped."
+    )
+    return [Note("findings", text, "warning")] if unseen else []
+
+
 def judge_maps(hits: Sequence[Hits], scores_above_chance: bool) -> Note:
     """What the maps are worth, in a sentence."""
     if not hits:
-        text = "There are no marks, so nothing checks that the finder's maps point at lesions."
+        text = "No tested image has a mark, so nothing checks that the finder's maps point at lesions."
         if not scores_above_chance:
             text += " The finder itself scores no better than chance, so do not read anything into them."
         return Note("findings", text)

@@ -7,6 +7,7 @@ import numpy as np
 
 from radloom import typed_json
 from radloom.cohort import demo
+from radloom.cohort.case import warn_about
 from radloom.learning.feature_sets import NETWORK, Configuration, named, table_rows
 from radloom.learning.finder.findings import Finding
 from radloom.learning.learners import LEARNERS
@@ -15,7 +16,7 @@ from radloom.learning.settings import NAMED, Table
 from radloom.notes import Note, is_synthetic
 from radloom.results.job import Job
 from radloom.scoring.differences import differences
-from radloom.scoring.hits import judge_maps
+from radloom.scoring.hits import judge_maps, unseen_marks
 from radloom.scoring.measures import with_intervals
 from radloom.scoring.scoreboard import MAJORITY, METADATA, SELECTED, Scoreboard
 from radloom.scoring.scores import Score
@@ -53,6 +54,11 @@ def run(job: Job) -> None:
     )
     if study.tiled:
         _add_maps(study, board, findings)
+    elif job.plan.finds and any(sample.facts and sample.facts.slices == 1 for sample in study.samples):
+        volumes = [sample.case for sample in study.samples if sample.facts and sample.facts.slices > 1]
+        findings.verdict.warnings += warn_about(
+            volumes, "findings", "The finder did not run, since these are volumes"
+        )
     if conflicts := sum(copy.labels_conflict for copy in copies):
         text = (
             f"Copies of one picture have different labels: {count(conflicts, 'image')} in metrics/copies.csv."
@@ -88,6 +94,7 @@ def _add_maps(study: Study, board: Scoreboard, findings: ScoreFindings) -> None:
     findings.maps = looking.judge(study, looked)
     auc = with_intervals(board.measure(study.outcomes(looking.CONFIGURATION).folds))["auc"]
     findings.verdict.warnings.append(judge_maps(findings.maps.hits, auc.low > 0.5))
+    findings.verdict.warnings += unseen_marks(list(looked.values()))
 
 
 def _beside_the_network(board: Scoreboard) -> dict[str, list[Score]]:

@@ -38,6 +38,8 @@ class MapFindings:
     wrong: list[int]
     wrong_in_all: int
     false_alarms: list[int]
+    normal_classes: list[str]
+    taught_by_marks: bool
 
 
 @dataclass

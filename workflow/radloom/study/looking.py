@@ -3,7 +3,7 @@
 import numpy as np
 
 from radloom.learning.feature_sets import Configuration
-from radloom.learning.finder.teaching import kinds_of_lesion
+from radloom.learning.finder.kinds import normal_classes
 from radloom.learning.learners import FINDER
 from radloom.learning.settings import TILES
 from radloom.parallel import parallel_map
@@ -21,7 +21,7 @@ def look_at_all(study: Study) -> dict[int, Looked]:
     """By row. Each is seen by the finder of the first fold that tested it."""
     pictures = Pictures(study)
     tiled, finders, labels = pictures.of_cases(), pictures.finders, [case.label for case in study.cases]
-    kind_of = kinds_of_lesion(labels, [bool(each.marks) for each in tiled], study.labels.classes)
+    normal = normal_classes(study.labels.classes, labels, [bool(each.marks) for each in tiled])
 
     def look(tested: tuple[int, int]) -> Looked:
         row, fold = tested
@@ -32,7 +32,8 @@ def look_at_all(study: Study) -> dict[int, Looked]:
             picture.marks,
             finders[fold].look(picture)[1].findings(),
             chance=float((picture.distances <= 1).any(axis=0).mean()),
-            normal=not kind_of[label],
+            normal=label in normal,
+            unseen=len(picture.marks) - len(picture.lesions),
         )
 
     tests = list(pictures.first_tests.items())
@@ -59,7 +60,15 @@ def judge(study: Study, looked: dict[int, Looked]) -> MapFindings:
     right, wrong = (ranked([row for row in verdicts if verdicts[row] == kind]) for kind in (True, False))
     normal = ranked([row for row, image in looked.items() if image.normal and not image.marks])
     return MapFindings(
-        hits, froc(images), _spread(right), len(right), _spread(wrong), len(wrong), normal[: SHOWN // 2]
+        hits,
+        froc(images),
+        _spread(right),
+        len(right),
+        _spread(wrong),
+        len(wrong),
+        normal[: SHOWN // 2],
+        sorted({image.label for image in images if image.normal}),
+        Pictures(study).teach_by_marks,
     )
 
 

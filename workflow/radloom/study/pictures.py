@@ -52,6 +52,11 @@ class Pictures:
         marked = [sample for sample in study.teachers if sample.case.image_id in self._marks]
         return [] if study.design.scheme == "counts" else marked
 
+    @property
+    def teach_by_marks(self) -> bool:
+        training = (self._study.samples[row] for row in self._study.training_rows)
+        return any(sample.case.image_id in self._marks for sample in (*training, *self.teaching))
+
     def teachers(self) -> list[Teacher]:
         study = self._study
         groups = dict(

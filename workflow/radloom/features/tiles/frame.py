@@ -8,7 +8,7 @@ import numpy as np
 from radloom.base import Array
 from radloom.features.family import Box, bounding_box
 from radloom.features.frames import shrink
-from radloom.features.tissue import enlarge, foreground
+from radloom.features.tissue import ALL_TISSUE, SMALLEST, bright_parts, enlarge
 from radloom.images.image import Image
 from radloom.images.intensity import for_display
 from radloom.images.preprocess import Preprocessed
@@ -16,6 +16,8 @@ from radloom.images.preprocess import Preprocessed
 LARGEST = 1536  # pixels on the longer side. A mammogram then has about 0.2 mm a pixel, and keeps its specks
 WINDOW = (2, 99.9)  # percentiles of the tissue, which become 0 and 1
 ONE_SIDED = 1.2  # the ratio of its halves' brightness from which a picture faces one way, as a breast does
+SIZEABLE = 0.25  # of the largest bright part: a second knee is tissue too
+WHITE = 0.9  # of the brightest value
 LEAST_TISSUE = 0.4  # of a tile
 PLACE = [("x", "f4"), ("y", "f4"), ("width", "f4"), ("height", "f4")]  # a tile's centre and size
 NO_TILES = np.empty(0, [*PLACE, ("features", "f2", (1,))])
@@ -92,11 +94,28 @@ def find_frame(picture: Array, width: int, height: int) -> Frame:
 def _tissue(picture: Array) -> tuple[Box, Array]:
     """Its bounding box in the picture, and its shape within that on a coarser grid."""
     small = shrink(picture)
+    parts, sizes = bright_parts(small * ~_white_margins(small))
+    tissue = parts == sizes.argmax() + 1
+    for number in 1 + np.flatnonzero(sizes > SIZEABLE * sizes.max()):
+        if np.median(small[parts == number]) < WHITE * small.max():  # unlike a label, or tape
+            tissue |= parts == number
     # The hull takes in dark parts that open to the outside, such as lungs, or a shadow in ultrasound.
     hull = np.zeros(small.shape, np.uint8)
-    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(foreground(small).astype(np.uint8))), 1)
+    if tissue.any():
+        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(tissue.astype(np.uint8))), 1)
+    if not SMALLEST < hull.mean() < ALL_TISSUE:
+        hull[:] = 1
     box = bounding_box(hull)
     return enlarge(box, small.shape, picture.shape), hull[box].astype(np.float32)
+
+
+def _white_margins(small: Array) -> Array:
+    """Rows and columns at the edges that are white throughout, as beyond a collimator, and their blur."""
+    white, margins = small >= WHITE * small.max(), np.zeros(small.shape, np.uint8)
+    for lines, marked in ((white, margins), (white.T, margins.T)):
+        full = lines.mean(axis=1) > 0.9
+        marked[np.logical_and.accumulate(full) | np.logical_and.accumulate(full[::-1])[::-1]] = 1
+    return np.asarray(cv2.dilate(margins, np.ones((7, 7), np.uint8)) > 0)
 
 
 def _faces_left(pixels: Array) -> bool:

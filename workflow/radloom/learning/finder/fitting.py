@@ -7,8 +7,9 @@ from sklearn.preprocessing import StandardScaler
 from radloom.base import Array
 from radloom.learning.calibration import Calibration, calibrate
 from radloom.learning.dataset import Dataset
+from radloom.learning.finder.kinds import normal_classes
 from radloom.learning.finder.model import Finder, pool
-from radloom.learning.finder.teaching import Lesson, kinds_of_lesion, teach
+from radloom.learning.finder.teaching import Lesson, teach
 from radloom.learning.fitting import unchecked
 from radloom.learning.folds import NEVER_HELD, Fold, held_out_folds
 from radloom.learning.learners import configure
@@ -28,7 +29,10 @@ def fit(dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Fin
     pictures = [*(each.picture for each in teachers), *dataset.pictures[fold.train]]
     names = [*(each.label for each in teachers), *(labels.classes[at] for at in labels.y[fold.train])]
     groups = np.array([*(each.group for each in teachers), *labels.groups[fold.train]])
-    kind_of = kinds_of_lesion(names, [bool(picture.marks) for picture in pictures], labels.classes)
+    marked = [bool(picture.marks) for picture in dataset.pictures[fold.train]]
+    normal = normal_classes(labels.classes, names[len(teachers) :], marked)
+    abnormal = sorted(set(names) - set(normal))
+    kind_of = dict.fromkeys(normal, 0) | {name: kind for kind, name in enumerate(abnormal, 1)}
     lessons = [Lesson(picture, kind_of[name]) for picture, name in zip(pictures, names, strict=True)]
 
     rows, inner = fold.training(settings.max_rows)
@@ -36,7 +40,7 @@ def fit(dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Fin
     for held in held_out_folds(inner) or [0]:  # with no inner folds, no row is in fold 0
         apart = ~np.isin(groups, labels.groups[fold.train[fold.inner == held]])
         chosen = _some([lesson for lesson, free in zip(lessons, apart, strict=True) if free])
-        classifiers.append(classifier := teach(chosen, max(kind_of.values()), random))
+        classifiers.append(classifier := teach(chosen, len(abnormal), random))
         for row in rows[(inner == held) | (inner == NEVER_HELD)].tolist():
             pooled[row] = pool(classifier(dataset.pictures[row].features))
 

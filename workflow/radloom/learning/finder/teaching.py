@@ -12,17 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from radloom.base import Array
-from radloom.cohort.labels import means_no_lesion
 from radloom.learning.finder.classifier import TileClassifier, Trainer
 from radloom.learning.finder.tiled import Tiled
 
-MIDDLE, CLEAR = 0.6, 1.4  # as distances from a mark: lesions lie within one, and background beyond the other
+CLEAR = 1.4  # the distance from a mark at which the background starts
 PER_MARK, PER_PICTURE = 12, 48  # tiles of lesion, and of background
 HARDEST = 6  # of those, the ones that the classifier most takes for lesions
 BACKGROUND_WEIGHT = 4  # against all the lesions
 OWN_MARK, SUSPECT = 6, 0.3  # tiles that the finder marks; the share of the picture that is then no background
 PROTOTYPES = 600
-STRAY_MARKS = 0.25  # a class with this small a part of the best-marked class's share of marks is normal
 ROUNDS = 3
 STEPS_PER_PICTURE, FEWEST_STEPS, STEPS_UNMARKED = 2, 40, 120  # in a round
 
@@ -38,38 +36,29 @@ class Examples(NamedTuple):
     weight: float  # of them all
 
 
-def kinds_of_lesion(names: Sequence[str], has_marks: Sequence[bool], classes: list[str]) -> dict[str, int]:
-    """By label, the kind of its lesions from 1, or 0 where its pictures are normal."""
-    sizes = Counter(names)
-    marked = Counter(name for name, marks in zip(names, has_marks, strict=True) if marks)
-    shares = {name: marked[name] / sizes[name] for name in sorted(sizes)}
-    normal = {name for name, share in shares.items() if share < STRAY_MARKS * max(shares.values())}
-    if len(classes) == 2:
-        normal = (normal if marked else {classes[0]}) - {classes[1]}
-    elif not marked:
-        normal = set(filter(means_no_lesion, classes)) if not all(map(means_no_lesion, classes)) else set()
-    abnormal = [name for name in shares if name not in normal]
-    return dict.fromkeys(normal, 0) | {name: kind for kind, name in enumerate(abnormal, 1)}
-
-
 def teach(lessons: Sequence[Lesson], kinds: int, random: np.random.Generator) -> TileClassifier:
-    abnormal = [lesson for lesson in lessons if lesson.kind]
-    marked = sum(bool(lesson.picture.marks) for lesson in abnormal)
-    rounds, steps = ROUNDS, max(FEWEST_STEPS, round(STEPS_PER_PICTURE * len(lessons)))
-    if 2 * marked > len(abnormal):  # the few others may be diffuse, and would only mislead
-        lessons = [lesson for lesson in lessons if lesson.picture.marks or not lesson.kind]
-    else:  # its own marks change from round to round, so are not worth learning for long
+    sizes = Counter(lesson.kind for lesson in lessons if lesson.kind)
+    marked = Counter(lesson.kind for lesson in lessons if lesson.picture.marks)
+    self_marked = {kind for kind in sizes if 2 * marked[kind] <= sizes[kind]}
+    rounds, steps = ROUNDS, max(FEWEST_STEPS, STEPS_PER_PICTURE * len(lessons))
+    if self_marked:  # its own marks change from round to round, so are not worth learning for long
         rounds, steps = ROUNDS + 1, min(steps, STEPS_UNMARKED)
-    novelty = None if marked else _Novelty(lessons, random)
+    # Where most pictures are marked, the few others may be diffuse, and would only mislead.
+    lessons = [each for each in lessons if each.picture.marks or each.kind in {0, *self_marked}]
+    novelty = _Novelty(lessons, random) if any(not marked[kind] for kind in sizes) else None
     trainer, classifier = None, None
     for _ in range(rounds):
-        examples = [each for lesson in lessons for each in _examples(lesson, classifier, novelty, random)]
+        examples = [
+            each
+            for lesson in lessons
+            for each in _examples(lesson, classifier, None if marked[lesson.kind] else novelty, random)
+        ]
         features = np.concatenate([each.features for each in examples])
-        sizes = [len(each.features) for each in examples]
-        labels = np.repeat([each.kind for each in examples], sizes)
-        chances = np.repeat([each.weight / len(each.features) for each in examples], sizes)
+        lengths = [len(each.features) for each in examples]
+        labels = np.repeat([each.kind for each in examples], lengths)
+        chances = np.repeat([each.weight / len(each.features) for each in examples], lengths)
         lesion = labels > 0
-        chances[lesion] /= BACKGROUND_WEIGHT * chances[lesion].sum() / (chances[~lesion].sum() or 1)
+        chances[lesion] *= (chances[~lesion].sum() or 1) / BACKGROUND_WEIGHT / (chances[lesion].sum() or 1)
         trainer = trainer or Trainer(
             features if lesion.all() else features[~lesion], kinds, rounds, steps, random
         )
@@ -86,11 +75,9 @@ def _examples(
     odds = classifier(features) if classifier else None
     lesions, clear = [], np.arange(len(features))
     if picture.marks:
-        distances = picture.distances
-        for own in distances:
-            nearest = np.argsort(own, kind="stable")[: np.clip(np.sum(own < MIDDLE), 1, PER_MARK)]
-            lesions.append(nearest)
-        clear = np.setdiff1d(np.flatnonzero(distances.min(axis=0) > CLEAR), np.concatenate(lesions))
+        lesions = [tiles[:PER_MARK] for tiles in picture.lesions]
+        clear = np.flatnonzero(picture.distances.min(axis=0) > CLEAR)
+        clear = np.setdiff1d(clear, [tiles[0] for tiles in lesions])
     elif kind:
         if odds is not None:
             order = np.argsort(-odds[:, kind - 1], kind="stable")

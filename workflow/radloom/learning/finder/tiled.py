@@ -10,6 +10,7 @@ import numpy as np
 from radloom.base import Array
 from radloom.cohort.mark import Mark, distance_to_marks
 
+MIDDLE = 0.6  # as a distance from a mark
 MOST_KEPT = 10**9  # bytes of tile features in memory. The rest are read from their files each time
 
 
@@ -35,6 +36,20 @@ class Tiled:
         """(marks, tiles): 0 in a mark's middle, and 1 on its edge."""
         tiles = self.tiles
         return distance_to_marks(self.marks, tiles["x"], tiles["y"]).astype(np.float16)
+
+    @cached_property
+    def lesions(self) -> list[Array]:
+        """For each mark that lies on the tissue, the tiles in its middle, the nearest first."""
+        tiles, found = self.tiles, []
+        for mark, distances in zip(self.marks, self.distances, strict=True):
+            steps = np.hypot((tiles["x"] - mark.x) / tiles["width"], (tiles["y"] - mark.y) / tiles["height"])
+            if distances.min() <= 1:
+                found.append(
+                    np.argsort(distances, kind="stable")[: max(1, np.sum(distances < MIDDLE))].copy()
+                )
+            elif steps.min() <= 1:  # it is smaller than a tile
+                found.append(steps.argmin(keepdims=True))
+        return found
 
 
 @dataclass
