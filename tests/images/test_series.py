@@ -233,6 +233,11 @@ def pet(drug=(), **changes):
     return Series(VALUES, modality="PT").write("pet", **header | changes)
 
 
+RESTAMPED = {
+    "SeriesTime": "150000",
+    "ActualFrameDuration": 300_000,  # the activity is at its mean after 149.605 s
+    "FrameReferenceTime": lambda at: 60_000 * at,
+}
 ACTIVITY = (VALUES + 1024) * (1.5 + np.arange(10))[:, None, None]
 
 
@@ -259,12 +264,35 @@ ACTIVITY = (VALUES + 1024) * (1.5 + np.arange(10))[:, None, None]
             {},
             2000 * WEIGHT / DOSE,
         ),
+        ({}, {"SeriesTime": "100430", "FrameReferenceTime": lambda at: 60_000 * at}, AFTER_AN_HOUR),
+        ({}, RESTAMPED | {"Manufacturer": "GE MEDICAL SYSTEMS"}, AFTER_AN_HOUR),
+        ({}, RESTAMPED | {"FrameReferenceTime": lambda at: 60_000 * at + 149_605}, AFTER_AN_HOUR),
         ({}, {"Units": "GML", "PatientWeight": None}, 1),
     ],
 )
 def test_pet_is_in_body_weight_suv(drug, changes, factor):
     volume, _ = loaded(pet(drug, **changes))
     assert volume.unit == "SUV" and np.allclose(volume.values, ACTIVITY * factor, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("maker", "tag"), [("GE MEDICAL SYSTEMS", 0x0009100D), ("SIEMENS", 0x00711022)])
+def test_the_makers_own_start_of_the_scan_comes_before_the_series_time(maker, tag):
+    for path in pet(Manufacturer=maker, SeriesTime="094500").iterdir():
+        made = pydicom.dcmread(path)
+        made.add_new(tag, "DT", "20240707100000.00")  # a date that the anonymiser did not shift
+        made.save_as(path)
+    assert np.allclose(loaded("pet")[0].values, ACTIVITY * AFTER_AN_HOUR, rtol=1e-5)
+
+
+def test_an_enhanced_pet_goes_by_its_mapping_to_real_world_values():
+    def mapping(at):
+        unit = [item(CodeValue="g/ml{SUVbw}")]
+        to_suv = item(RealWorldValueSlope=0.01 * (at + 1), MeasurementUnitsCodeSequence=unit)
+        return {"RealWorldValueMappingSequence": [to_suv]}
+
+    volume, _ = loaded(Series(VALUES, modality="PT").enhanced("pet", each=mapping))
+    right = (VALUES + 1024) * 0.01 * np.arange(1, 11)[:, None, None]
+    assert volume.unit == "SUV" and np.allclose(volume.values, right)
 
 
 def test_philips_counts_have_a_factor_of_their_own():
@@ -281,6 +309,7 @@ def test_philips_counts_have_a_factor_of_their_own():
         ({}, {"PatientWeight": 0}, "no PatientWeight"),
         ({"RadionuclideTotalDose": None}, {}, "no RadionuclideTotalDose"),
         ({"RadiopharmaceuticalStartTime": "120000"}, {}, "injection time"),
+        ({"RadionuclideHalfLife": 282_276}, {}, "no date of injection"),
         ({}, {"CorrectedImage": ["DECY"]}, "attenuation"),
         ({}, {"Units": "CNTS"}, "Units are CNTS"),
     ],

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from pydicom import Dataset, pixels
+from pydicom import pixels
 
 from radloom.base import Array
 from radloom.errors import BadImage
 from radloom.images.image import ARBITRARY, HOUNSFIELD, SUV, Image, check_size, from_samples, stored_range
 from radloom.images.readers import dicom_outlines, dicom_suv
 from radloom.images.readers.dicom_geometry import set_geometry, stacking_order
-from radloom.images.readers.dicom_header import OUTLINES, Header, items, number, short, text
+from radloom.images.readers.dicom_header import OUTLINES, Header, items, maker_of, number, short, text
 from radloom.images.readers.dicom_pixels import NO_PIXELS, frames_in
 from radloom.images.readers.dicom_volumes import Frame, choose_volume
 from radloom.images.readers.files import Hashed
@@ -113,13 +113,12 @@ def _stored(frames: Sequence[Frame]) -> Iterator[tuple[int, Array]]:
 def _monochrome(frames: Sequence[Frame], wanted: Wanted) -> Image:
     header, dataset = frames[0].header, frames[0].header.dataset
     unit, factors, no_suv = _unit(frames)
-    transforms = [frame.header.group("PixelValueTransformationSequence", frame.index) for frame in frames]
     real, labels = RealValues(len(frames)), RealValues(len(frames))
     limits = [dataset.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
     padding = np.zeros((len(frames), *header.shape), bool) if limits != [None, None] else None
     for at, samples in _stored(frames):
         stored = samples[..., 0]
-        real.put(at, *_rescale(stored, transforms[at], factors[at]))
+        real.put(at, *_rescale(stored, frames[at], factors[at]))
         if wanted.as_mask:
             labels.put(at, stored)
         if padding is not None and (outside := _padding(stored, limits)).any():
@@ -129,14 +128,17 @@ def _monochrome(frames: Sequence[Frame], wanted: Wanted) -> Image:
     encoding.inverted, encoding.no_suv = text(dataset, "PhotometricInterpretation") == "MONOCHROME1", no_suv
     if encoding.nominal:
         low, high = stored_range(encoding.bits, short(dataset, "PixelRepresentation") == 1)
-        possible, slope, intercept = _rescale(np.arange(low, high + 1), transforms[0], factors[0])
+        possible, slope, intercept = _rescale(np.arange(low, high + 1), frames[0], factors[0])
         ends = sorted(float(end) * slope + intercept for end in (possible.min(), possible.max()))
         encoding.nominal = (ends[0], ends[1])
     return Image(real.values, unit=unit, encoding=encoding)
 
 
-def _rescale(stored: Array, transform: Dataset, factor: float) -> tuple[Array, float, float]:
+def _rescale(stored: Array, frame: Frame, factor: float) -> tuple[Array, float, float]:
     """Values, and the slope and intercept that make them real."""
+    if mapped := dicom_suv.mapped_rescale(frame.header, frame.index):
+        return stored, factor * mapped[0], factor * mapped[1]
+    transform = frame.header.group("PixelValueTransformationSequence", frame.index)
     if items(transform, "ModalityLUTSequence"):
         return pixels.apply_modality_lut(stored.astype(np.int32), transform), factor, 0
     slope, intercept = number(transform, "RescaleSlope"), number(transform, "RescaleIntercept")
@@ -163,11 +165,8 @@ def _to_signal(frame: Frame) -> float:
     dcm2niix undoes that too. 0 for a map, which has a unit or is derived, and where the element is absent.
     """
     header, dataset = frame.header, frame.header.dataset
-    mapping = items(
-        header.group("RealWorldValueMappingSequence", frame.index), "MeasurementUnitsCodeSequence"
-    )
     transform = header.group("PixelValueTransformationSequence", frame.index)
-    units = {text(transform, "RescaleType"), *(text(code, "CodeValue") for code in mapping)}
+    units = {text(transform, "RescaleType"), header.mapped_unit(frame.index)}
     if not text(dataset, "ImageType").startswith("ORIGINAL") or not units <= NO_UNIT:
         return 0
     element = header.group(PHILIPS_FRAME, frame.index).get(PHILIPS_SCALE_SLOPE)
@@ -179,16 +178,12 @@ def _to_signal(frame: Frame) -> float:
 def _unit(frames: Sequence[Frame]) -> tuple[str, list[float], str]:
     """The unit; what each frame's rescaled values are multiplied by; and why a PET is not in SUV."""
     header, ones = frames[0].header, [1.0] * len(frames)
-    if (
-        header.modality == "MR"
-        and len(frames) > 1
-        and "philips" in text(header.dataset, "Manufacturer").lower()
-    ):
+    if header.modality == "MR" and len(frames) > 1 and maker_of(header.dataset) == "PHILIPS":
         factors = [_to_signal(frame) for frame in frames]
         return "", factors if all(factors) else ones, ""
     if header.modality != "PT":
         return HOUNSFIELD if header.modality == "CT" else "", ones, ""
     try:
-        return SUV, [dicom_suv.suv_factor(frame.header) for frame in frames], ""
+        return SUV, dicom_suv.suv_factors([frame.header for frame in frames]), ""
     except dicom_suv.NoSuv as cause:
         return dicom_suv.units_of(header) or ARBITRARY, ones, str(cause)

@@ -85,6 +85,12 @@ def items(dataset: Dataset, *keywords: str | int) -> list[Dataset]:
     return [item for item in found if isinstance(item, Dataset)]  # a private sequence may be left as bytes
 
 
+def maker_of(dataset: Dataset) -> str:
+    """`GE`, `PHILIPS` or `SIEMENS`, whose private elements radloom knows. Empty for any other."""
+    found = re.search("^GE|PHILIPS|SIEMENS", text(dataset, "Manufacturer").upper())
+    return found[0] if found else ""
+
+
 class Plane(NamedTuple):
     """Where a frame lies, in DICOM's coordinates: millimetres to the left, the back and the top."""
 
@@ -184,6 +190,11 @@ class Header:
             if found := items(groups, name):
                 return found[0]
         return self.dataset
+
+    def mapped_unit(self, frame: int = 0) -> str:
+        """The code of the unit that a frame's mapping to real-world values leads to, if it has one."""
+        codes = items(self.group("RealWorldValueMappingSequence", frame), "MeasurementUnitsCodeSequence")
+        return text(codes[0], "CodeValue") if codes else ""
 
     def plane(self, frame: int = 0) -> Plane | None:
         """PS3.3 C.7.6.2.1.1. None if the frame has no place in the patient."""

@@ -13,7 +13,7 @@ from pydicom import Dataset
 
 from radloom.errors import BadImage
 from radloom.images.readers.dicom_geometry import SAME_DIRECTION
-from radloom.images.readers.dicom_header import Header, Plane, number, numbers, text
+from radloom.images.readers.dicom_header import Header, Plane, maker_of, number, numbers, text
 from radloom.images.readers.options import Wanted
 from radloom.images.series import SAME_PLACE
 from radloom.wording import count, some
@@ -25,7 +25,7 @@ COMPONENTS = {
     "OUT_PHASE": "opposed phase", "ADC": "ADC",
 }  # fmt: skip
 PLANES = ("sagittal", "coronal", "axial")
-SIEMENS_B, GE_B = 0x0019100C, 0x00431039
+PRIVATE_B = {"SIEMENS": 0x0019100C, "GE": 0x00431039}
 
 
 @dataclass(eq=False)
@@ -208,8 +208,7 @@ def _b_value(frame: Frame) -> float | None:
 
 
 def _private_b_value(dataset: Dataset) -> float | None:
-    maker = text(dataset, "Manufacturer").upper()
-    tag = SIEMENS_B if "SIEMENS" in maker else GE_B if maker.startswith("GE") else None
+    tag = PRIVATE_B.get(maker_of(dataset))
     if tag is None or tag not in dataset:
         return None
     value = dataset[tag].value
