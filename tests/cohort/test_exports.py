@@ -112,6 +112,13 @@ def test_picked_slices_stay_images(heights):
     assert len(found().cases) == 4 * len(heights)
 
 
+def test_a_few_key_slices_stay_images_where_some_patient_has_only_one():
+    for at, label in enumerate(LABELS):
+        Series(VALUES[: 3 if at else 1], patient=f"ID{at}").write(f"in/{label}/p{at}")
+    cohort = found()
+    assert len(cohort.cases) == 10 and "no stack, such as that of no/p0/IM000" in said(cohort)
+
+
 def test_slices_with_masks_of_their_own_stay_images():
     for folder in in_class_folders():
         for at in range(5):
@@ -234,6 +241,14 @@ def test_scans_that_an_anonymiser_gave_one_set_of_ids_go_by_their_folders():
     ]
 
 
+def test_an_outline_goes_to_its_own_patient_where_all_series_have_one_uid(monkeypatch):
+    monkeypatch.setattr(Series, "uid", "1.2.3")
+    for at, series in enumerate(PATIENTS):
+        series.write(f"in/scans/{at}")
+        series.rtstruct(f"in/rt/{at}", {"GTV": MASK})
+    assert [case.masks for case in found(labelled=False).cases] == [[f"rt/{at}"] for at in range(4)]
+
+
 @pytest.mark.parametrize("name", ["ct_mask.nii.gz", "mask.nii.gz", "ct/Segmentation.seg.nrrd"])
 def test_a_series_takes_a_mask_that_is_named_after_it_or_lies_beside_it_alone(name):
     for folder in in_class_folders():
@@ -269,6 +284,27 @@ def test_a_sheets_cell_may_name_a_series_and_its_outline_is_named_or_found():
     Path("p1/study").mkdir()
     with pytest.raises(RadloomError, match="p1/study: it is a folder with no DICOM slices"):
         found("sheet.csv")
+
+
+def test_the_pet_and_the_ct_in_a_sheet_share_an_outline_and_joined_outlines_get_a_warning():
+    ct = PATIENTS[0]
+    ct.write("p0/ct")
+    Series(VALUES, patient=ct.patient, name="PET", modality="PT").write("p0/pet")
+    ct.rtstruct("p0/rs", {"GTV": MASK})
+    listing = sheet("sheet.csv", "image", [("p0/ct",), ("p0/pet",)])
+    assert [case.masks for case in found(listing, labelled=False).cases] == [["p0/rs"]] * 2
+    ct.seg("p0/seg", {"GTV": MASK})
+    assert "2 series have several RTSTRUCT or SEG files" in said(found(listing, labelled=False))
+
+
+def test_a_sheets_patient_who_has_no_series_is_named_and_so_are_lost_zeros():
+    for at in range(4):
+        Series(VALUES, patient=f"00{at + 1}").write(f"in/SE{at}")
+    ids = ["001", "002", "003", "004"]
+    with pytest.raises(RadloomError, match=r"1 patient with no image in the folder: 9\. Add their"):
+        found(labels=sheet("labels.csv", "patient,label", zip([*ids, 9], [*LABELS, "no"], strict=True)))
+    with pytest.raises(RadloomError, match="A PatientID is 1 with zeros in front"):
+        found(labels=sheet("labels.csv", "patient,label", enumerate(LABELS, 1)))
 
 
 def test_a_sheet_of_labels_may_name_series_by_their_folders():

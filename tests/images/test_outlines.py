@@ -3,12 +3,14 @@
 import nibabel
 import nrrd
 import numpy as np
+import pydicom
 import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import radloom
 from radloom.errors import BadImage, EmptyMask
+from support.dicom import item
 from support.pictures import nifti
 from support.series import AXIAL, SHAPE, Series, arranged, in_space, loaded, nrrd_file, scan
 
@@ -78,6 +80,46 @@ def test_points_are_no_structures_and_an_unnamed_one_goes_by_number(ct):
         loaded(ct, SERIES.rtstruct("two", {"GTV": LESION, "": RING}))
     with pytest.raises(EmptyMask, match="no structure in it encloses anything"):
         loaded(ct, SERIES.rtstruct("none", {"iso": isocentre}))
+
+
+@pytest.mark.parametrize("writer", ["RTSTRUCT", "SEG"])
+@pytest.mark.parametrize("without", [(0, 1, 2), (7, 8, 9)])
+def test_slices_missing_from_an_end_are_noticed_where_they_were_outlined(writer, without):
+    reaching, within = np.zeros((2, *SHAPE), bool)
+    reaching[2:8, 5:9, 5:9] = within[3:7, 5:9, 5:9] = True
+    short, mask = (
+        SERIES.write("short", without=without),
+        WRITERS[writer]("mask", {"a": reaching, "b": within}),
+    )
+    with pytest.raises(BadImage, match=r"missing slices at an end: .* 2\.5 mm beyond"):
+        loaded(short, mask, mask_label="a")
+    assert loaded(short, mask, mask_label="b")[1].sum() == within.sum()
+
+
+def test_an_outline_that_also_refers_to_a_finer_series_leaves_no_stripes_in_it():
+    fine = Series(np.repeat(VALUES, 3, axis=0), name="Thin", heights=(np.arange(30) - 1) / 3)
+    made = pydicom.dcmread(SERIES.rtstruct("rs", {"GTV": LESION}))
+    study = made.ReferencedFrameOfReferenceSequence[0].RTReferencedStudySequence[0]
+    study.RTReferencedSeriesSequence.append(item(SeriesInstanceUID=fine.uid))
+    made.save_as("rs")
+    assert np.array_equal(loaded(fine.write("thin"), "rs")[1], np.repeat(LESION, 3, axis=0))
+    assert np.array_equal(loaded(SERIES.write("ct"), "rs")[1], LESION)
+
+
+def test_a_name_may_be_spelt_otherwise_or_be_one_of_several(ct):
+    mask = SERIES.rtstruct("rs", {"gtv_1": LESION, "GTV 1-1": RING, "Ring": RING})
+    for label in ("GTV-1", "GTV1", "Tumour|GTV 1", "GTV1|Ring"):
+        assert np.array_equal(loaded(ct, mask, mask_label=label)[1], LESION)
+    with pytest.raises(EmptyMask, match=r"no structure 'GTV11'.*mask_label=GTV\|Tumour"):
+        loaded(ct, mask, mask_label="GTV11")
+
+
+@pytest.mark.parametrize("label", [1, "GTV1"])
+def test_structures_of_two_names_are_never_joined(label, ct):
+    SERIES.rtstruct("outlines/rs", {"GTV-1": LESION})
+    SERIES.seg("outlines/seg", {"GTV_1": RING})
+    with pytest.raises(BadImage, match="could be 'GTV-1', 'GTV_1'"):
+        loaded(ct, "outlines", mask_label=label)
 
 
 def box(height, top, left, bottom, right):

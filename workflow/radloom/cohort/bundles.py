@@ -10,7 +10,7 @@ from pathlib import Path
 from radloom.cohort import files
 from radloom.cohort.case import Cohort, Scan
 from radloom.cohort.headers import Tags, summaries
-from radloom.cohort.outlines import find_outlines
+from radloom.cohort.outlines import find_outlines, note_joined
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import BadImage
 from radloom.images.image import Identity
@@ -52,8 +52,10 @@ def open_folders(
                 folders.open(scan, mask, "auto", [])
                 masks.append(mask)
         scan.set_masks(masks)
-    for series, found in find_outlines(None, list(opened), around, lambda series: min(series.files)).items():
-        opened[series].set_masks(found)
+    found = find_outlines(list(opened), around, lambda series: min(series.files))
+    for series, masks in found.items():
+        opened[series].set_masks(masks)
+    note_joined(cohort, found)
 
 
 class _Folders:

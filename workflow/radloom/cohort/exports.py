@@ -7,9 +7,17 @@ from itertools import pairwise
 
 from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.files import IMAGE, PICTURE
-from radloom.cohort.outlines import find_outlines
+from radloom.cohort.outlines import find_outlines, note_joined, note_unused
 from radloom.cohort.settings import CohortSettings
-from radloom.images.series import SAME_PLACE, Series, Summary, add_damaged, kinds_counted, sort_into_series
+from radloom.images.series import (
+    FEW_SLICES,
+    SAME_PLACE,
+    Series,
+    Summary,
+    add_damaged,
+    kinds_counted,
+    sort_into_series,
+)
 from radloom.wording import count, some
 
 NO_IMAGES = ("report", "dose map")
@@ -57,6 +65,11 @@ def why_slices(found: Sequence[Series], pattern: str, class_of: Callable[[str], 
     stacked = {person(series) for series in found if series.is_stack}
     if not stacked or (pattern == "auto" and 2 * len(stacked) <= len(set(map(person, found)))):
         return "too few patients have slices that make a stack"
+    # Of key slices, some happen to be neighbours. Whoever has just one must not be dropped for that.
+    are_few = not any(series.about.is_volume or len(series.files) >= FEW_SLICES for series in found)
+    lone = (series for series in found if series.about.grid and person(series) not in stacked)
+    if pattern == "auto" and are_few and (example := next(lone, None)):
+        return f"every series has only a few, and some make no stack, such as that of {min(example.files)}"
     return ""
 
 
@@ -92,7 +105,7 @@ def take_volumes(
         cohort.problems.append(f"`series` is {settings.series!r}, which matches none of {some(titles, 20)}.")
         cohort.stop_on_problems()
     masks_of = {case.image: case.masks for case in cohort.cases if case.masks}  # of multi-frame files
-    outlines = find_outlines(cohort, chosen, files, person) if settings.masks == "auto" else {}
+    outlines = _outlines(cohort, chosen, files, person) if settings.masks == "auto" else {}
     outlined = {person(series) for series in outlines}
     kept = [series for series in chosen if series in outlines or person(series) not in outlined]
 
@@ -118,11 +131,25 @@ def take_volumes(
     _note_people(cohort, found, kept, person)
 
 
+def _outlines(
+    cohort: Cohort,
+    candidates: Sequence[Series],
+    files: Mapping[str, Summary],
+    person: Callable[[Series], str] | None,
+) -> dict[Series, list[str]]:
+    found = find_outlines(candidates, files, person)
+    note_unused(cohort, files, found)
+    note_joined(cohort, found)
+    return found
+
+
 def _note_volumes(
     cohort: Cohort, files: Mapping[str, Summary], loose: set[Series], kept: list[Series]
 ) -> None:
     slices = sum(len(series.files) for series in kept)
-    cohort.note("files", f"{len(kept):,} DICOM series of {count(slices, 'file')} in all. Each is one volume.")
+    text = f"{len(kept):,} DICOM series of {count(slices, 'file')} in all. Each is one volume."
+    other_way = "" if cohort.masked else " To make each slice an image instead, --set series=none."
+    cohort.note("files", text + other_way)
     kinds = [
         summary.about.kind
         for summary in files.values()
@@ -195,7 +222,7 @@ def take_pictures(
     referring = {
         name: each for name, each in files.items() if each.about.identity.series and name not in paired
     }
-    outlines = find_outlines(cohort, lone, referring, None) if settings.masks == "auto" else {}
+    outlines = _outlines(cohort, lone, referring, None) if settings.masks == "auto" else {}
     masks_of = {min(series.files): masks for series, masks in outlines.items()}
     for case in cohort.cases:
         if not case.masks and case.image in masks_of:

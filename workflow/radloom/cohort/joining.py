@@ -16,6 +16,8 @@ from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
 from radloom.wording import canonical, count, some
 
+LONGEST_ID = 16  # digits
+
 
 def read_labels(path: Path, settings: CohortSettings, labelled: bool) -> Cohort:
     """Its masks are given by their absolute paths."""
@@ -83,14 +85,11 @@ def join_sheet(
             row.split = row.split or found[0].split
             joined.append(row)
         elif row.label or settings.on_missing_label == "stop":
-            missing.append(row.image)
+            missing.append(row)
     claimed = {case.image for case in (*joined, *ambiguous)}
     unlisted = [case for case in cohort.cases if case.image not in claimed]
     if missing:
-        cohort.problems.append(
-            f"{path} names {count(len(missing), 'image')} not in the folder: {some(missing)}."
-            + _hint_at_zeros(missing, unlisted)
-        )
+        cohort.problems.append(f"{path} names {_absent(missing, unlisted, ids)}")
     if unlisted and labelled and settings.on_missing_label == "stop":
         names = some(case.image for case in unlisted)
         cohort.problems.append(
@@ -103,11 +102,24 @@ def join_sheet(
     cohort.cases += unlisted
 
 
-def _hint_at_zeros(missing: list[str], unlisted: list[Case]) -> str:
+def _absent(rows: list[Case], unlisted: list[Case], ids: Mapping[str, str]) -> str:
+    names = [row.image for row in rows]
+    hint = _hint_at_zeros(names, unlisted, {ids.get(case.first_file, "") for case in unlisted} - {""})
+    if all(row.image == row.ties.patient for row in rows):
+        remedy = hint or " Add their images, or remove their rows."
+        return f"{count(len(rows), 'patient')} with no image in the folder: {some(names)}.{remedy}"
+    return f"{count(len(rows), 'image')} not in the folder: {some(names)}.{hint}"
+
+
+def _hint_at_zeros(missing: list[str], unlisted: list[Case], tokens: set[str]) -> str:
+    """Spreadsheets drop them from the front of a number. `tokens` are those of the unlisted PatientIDs."""
     names = {name.lstrip("0"): name for case in unlisted for name in stem(case.image).split("/")}
-    for name in missing:
-        if name.isdigit() and (other := names.get(name.lstrip("0"))):
-            return f" {name} is not {other}: write ids as the files spell them, in cells formatted as text."
+    remedy = "write ids as the files spell them, in cells formatted as text."
+    for name in filter(str.isdigit, missing):
+        if other := names.get(name.lstrip("0")):
+            return f" {name} is not {other}: {remedy}"
+        if tokens and any(sheet_token(name.zfill(width)) in tokens for width in range(LONGEST_ID)):
+            return f" A PatientID is {name} with zeros in front: {remedy}"
     return ""
 
 

@@ -10,12 +10,13 @@ from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask
 from radloom.images import labels
 from radloom.images.image import VOXEL_FORMATS, Image, bounding_box
-from radloom.images.structures import Label, Mask, Structures, choose
+from radloom.images.structures import Label, Mask, Structures, choose, is_drawn_on
 from radloom.images.turns import Turn
 
 SAME_GRID = 0.1  # voxels
 TIE = 1e-3  # voxels: a point half-way between two is not left to the header's rounding
 FAR_APART = 0.25  # of the image's side
+BEYOND = 0.75  # slices. A mask on a finer grid reaches up to half a slice past the last one
 MOST_POINTS = 20_000
 DRAWN_IN_SPACE = ("RTSTRUCT", "SEG")  # their positions are never made up, and they leave out empty slices
 AS_ITK_SAVES_A_PICTURE = Turn((2, 1, 0))
@@ -76,9 +77,24 @@ def _place_structure(image: Image, mask: Image) -> Array | None:
         return _place_map(image, mask, None)
     if not (box := bounding_box(mask.values)):
         return None
-    if image.geometry == mask.geometry == "position":
-        return _through_space(image, mask, mask.values, box)
-    return _by_index(image, mask, mask.values)
+    if not image.geometry == mask.geometry == "position":
+        return _by_index(image, mask, mask.values)
+    if len(image.values) > 1 and is_drawn_on(image, mask.encoding.identity):
+        _check_ends(image, mask, box)
+    return _through_space(image, mask, mask.values, box)
+
+
+def _check_ends(image: Image, mask: Image, box: tuple[slice, ...]) -> None:
+    """Slices that are missing from an end leave no gap. Only an outline that was drawn on them shows it."""
+    mask_to_image = np.linalg.inv(image.affine) @ mask.affine
+    if np.abs(mask_to_image[0, 1:3] * mask.shape[1:]).max() > BEYOND:  # its planes are not the slices'
+        return
+    planes = _transform(np.linalg.inv(image.affine), mask.origins[box[0]])[:, 0]
+    if (beyond := max(-planes.min(), planes.max() - (len(image.values) - 1))) > BEYOND:
+        raise BadImage(
+            "it seems to be missing slices at an end: the outline that was drawn on it goes on for "
+            f"{beyond * image.voxel_size[0]:.3g} mm beyond its last slice. Export the whole series again"
+        )
 
 
 def _share_a_space(image: Image, mask: Image) -> bool:

@@ -1,5 +1,6 @@
 """Masks whose regions have names: DICOM's RTSTRUCT and SEG, and 3D Slicer's segmentations."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -32,7 +33,10 @@ Mask: TypeAlias = Image | Structures
 
 
 def choose(structures: Sequence[Structure], label: Label) -> list[Structure]:
-    """By name, or else by number. Structures of one name are parts of one region."""
+    """By name, or else by number. Structures of one name are parts of one region.
+
+    Of several names with `|` between them, the first that is there counts.
+    """
     names = list(dict.fromkeys(map(str, structures)))
     if not names:
         raise EmptyMask("its mask is empty: no structure in it encloses anything")
@@ -44,15 +48,29 @@ def choose(structures: Sequence[Structure], label: Label) -> list[Structure]:
                 f"Choose one by its name or number, as with --set {example}"
             )
         return list(structures)
-    chosen = (
-        [item for item in structures if item.name == str(label)]
-        or [item for item in structures if normalise(item.name) == normalise(str(label))]
-        or [item for item in structures if item.number == label]
+    for name in (str(label), *str(label).split("|")):
+        for spelling in (str, normalise, _bare):
+            if chosen := [item for item in structures if item.name and spelling(item.name) == spelling(name)]:
+                return _of_one_name(chosen, label)
+    if chosen := [item for item in structures if item.number == label]:
+        return _of_one_name(chosen, label)
+    raise EmptyMask(
+        f"its mask has no structure {label!r}, only {some(names, MOST_NAMES)}. Set mask_label to one of "
+        "those. If patients' names for it differ, list them, as in --set 'mask_label=GTV|Tumour'"
     )
-    if not chosen:
-        raise EmptyMask(
-            f"its mask has no structure {label!r}, only {some(names, MOST_NAMES)}. "
-            "Set mask_label to one of those"
+
+
+def _bare(name: str) -> str:
+    """`GTV-1`, `gtv_1` and `GTV1` are one name. `GTV 1-1` and `GTV 11` are two."""
+    return re.sub(r"(?<![\d _-])[ _-]+|[ _-]+(?![\d _-])", "", normalise(name))
+
+
+def _of_one_name(chosen: list[Structure], label: Label) -> list[Structure]:
+    """Two files of one series number their structures each in its own way."""
+    if len({normalise(item.name) for item in chosen}) > 1:
+        raise BadImage(
+            f"mask_label is {label!r}, which could be {some(dict.fromkeys(map(str, chosen)))} in its mask. "
+            "Set it to one of those names"
         )
     return chosen
 
@@ -71,6 +89,11 @@ def belonging_to(image: Image, masks: Sequence[Mask], any_series: bool) -> Seque
             "If the two are aligned, or anonymising changed their UIDs, --set on_other_series=use"
         )
     return [mask for mask, cause in zip(masks, causes, strict=True) if not cause] or masks
+
+
+def is_drawn_on(image: Image, outline: Identity) -> bool:
+    """On its very slices. An outline that refers to several series lies on those of any one of them."""
+    return bool(outline.series) and outline.series == image.encoding.identity.series
 
 
 def mismatch(image: Identity, outline: Identity) -> str:

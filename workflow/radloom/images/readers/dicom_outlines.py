@@ -20,7 +20,7 @@ from radloom.images.readers.dicom_header import Header, items, number, short, te
 from radloom.images.readers.dicom_pixels import NO_PIXELS, stored_values
 from radloom.images.readers.guard import guarded
 from radloom.images.readers.voxels import LPS_TO_RAS
-from radloom.images.structures import Structure, Structures
+from radloom.images.structures import Structure, Structures, is_drawn_on
 
 CLOSED = {"CLOSED_PLANAR", "CLOSEDPLANAR_XOR", "INTERPOLATED_PLANAR"}
 
@@ -58,7 +58,9 @@ def _filled(header: Header, closed: list[Dataset], image: Image) -> Image:
         if not points:
             raise ValueError("its contours have no points")
     exclusive = text(closed[0], "ContourGeometricType") == "CLOSEDPLANAR_XOR"
-    return contours.fill(points, image, image.encoding.identity.shares_series(header.identity), exclusive)
+    mask = contours.fill(points, image, is_drawn_on(image, header.identity), exclusive)
+    mask.encoding.identity = header.identity
+    return mask
 
 
 def _points(written: str) -> Array:
@@ -129,10 +131,10 @@ def _segment(header: Header, pixels: _Pixels, segment: int, frames: list[int], i
             for frame in groups[source]:
                 if (plane := pixels.inside(segment, frame)).any():
                     inside[at] |= plane
-        mask = Image(inside, encoding=Encoding("SEG"))
+        mask = Image(inside, encoding=Encoding("SEG", identity=header.identity))
         ordered = [] if order is None else [plane for at in order if (plane := planes[at])]
         set_geometry(mask, header, frames[0], ordered, order)
     states_gap = number(header.group("PixelMeasuresSequence", frames[0]), "SpacingBetweenSlices")
-    if mask.encoding.frames and not states_gap and image.encoding.identity.shares_series(header.identity):
+    if mask.encoding.frames and not states_gap and is_drawn_on(image, header.identity):
         mask.encoding.frames.depth = min(mask.depth, image.depth)  # slices may be thicker than their gap
     return mask
