@@ -4,9 +4,10 @@ import json
 from functools import partial
 
 from radloom import measure, typed_json
-from radloom.cache import atomic, measuring, tile_files
+from radloom.cache import arrays, atomic, measuring, tile_files
 from radloom.cache.shards import Task
 from radloom.errors import RadloomError
+from radloom.features.tiles.frame import NO_TILES
 from radloom.network.weights import find_weights
 from radloom.parallel import parallel_map
 from radloom.results.job import Job
@@ -38,6 +39,11 @@ def _store(job: Job, task: Task) -> dict[str, str]:
     stored = {name: found for name in names if (found := tile_files.hash_if_whole(job.root / name))}
     if len(stored) == len(names):
         return stored
+    about = arrays.read_description(job.root, task.address.array_key)
+    if (
+        about and about.facts.slices > 1 and not job.settings.network
+    ):  # a volume is not read again for nothing
+        return {names[0]: tile_files.write(job.root / names[0], NO_TILES)}
     working = measuring.prepare(task, job.plan.source, job.settings)
     with measure.naming_the_file(task.scan.files[0]):
         made = tile(working, job.settings.network)
