@@ -6,6 +6,7 @@ import pytest
 import radloom
 from radloom.cache.keys import Recipe
 from radloom.features.extractor import Extractor
+from radloom.features.family import View
 from radloom.features.registry import BUILT_IN
 from radloom.images.image import Image
 from radloom.settings import load
@@ -29,7 +30,7 @@ def extract(image, mask, families, **options):
 def test_it_gives_the_columns_that_it_describes(name):
     extractor = Extractor(load({"features": {"families": [name]}}).features, masked=True)
     family, options, columns = BUILT_IN[name], extractor.options[name], extractor.columns
-    (view,) = extractor.views(Image(PICTURE[None].astype(np.float32)), MASK[None], [name])
+    view = View(Image(PICTURE[None].astype(np.float32)), MASK, extractor.options, [name])
     assert family.compute(view, options).keys() == columns.keys()
     assert extract(VOLUME, TAPERING, [name]).keys() == columns.keys()
     assert len(set(columns.values())) == len(columns) and family.method(options)

@@ -1,17 +1,16 @@
 """Runs the chosen families on a working image."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from radloom.base import Array
-from radloom.errors import BadImage, EmptyMask, RadloomError
-from radloom.features.family import RegionTooSmall, View, select
+from radloom.errors import BadImage, RadloomError
+from radloom.features.family import View
+from radloom.features.slices import over_slices
 from radloom.features.voxels import Voxels
-from radloom.images.grid import SURROUNDINGS
 from radloom.images.image import Image
-from radloom.images.surroundings import repeat_beyond
 from radloom.images.working import scope_of
 
 if TYPE_CHECKING:
@@ -65,8 +64,9 @@ class Extractor:
                 values[name] = np.array(
                     self._in_order(name, family.pooled(voxels, self.options[name])), float
                 )
-        if by_slice := [name for name in names if name not in values]:
-            values |= self._over_slices(image, mask, kept, by_slice)
+        if planar := {name: self.families[name] for name in names if name not in values}:
+            values |= {name: np.full(len(self.columns_of[name]), np.nan) for name in planar}
+            values |= over_slices(voxels, planar, self._of_slice, self.same_slices)
         for name in names:
             has_gaps = scope.in_3d or self.families[name].gaps
             if np.isinf(values[name]).any() if has_gaps else not np.isfinite(values[name]).all():
@@ -76,61 +76,10 @@ class Extractor:
                 )
         return {name: values[name] for name in names}
 
-    def views(
-        self, image: Image, mask: Array | None, wanted: Collection[str], outline: Array | None = None
-    ) -> Iterator[View]:
-        """`outline` is the mask before re-segmentation, if that is another."""
-        span, scope = None, scope_of(image)
-        if image.is_physical:
-            region = select(image.values, mask)
-            span = float(region.min()), float(region.max())
-        for at in range(len(image.values)):
-            if mask is None or mask[at].any():
-                plane = image.take_slices(at, at + 1)
-                inside, drawn = (None if stack is None else stack[at] for stack in (mask, outline))
-                if scope.in_3d and inside is not None:
-                    plane = plane.regridded(plane.values.copy())
-                    repeat_beyond(plane.values[0], inside if drawn is None else drawn, SURROUNDINGS - 1)
-                yield View(plane, inside, self.options, wanted, span, drawn, scope, self.bins)
-
-    def _over_slices(
-        self, image: Image, outline: Array | None, mask: Array | None, names: list[str]
-    ) -> dict[str, Array]:
-        if mask is outline:
-            return self._averaged(self.views(image, mask, names), names, scope_of(image).in_3d)
-        drawn = [name for name in names if self.families[name].outline]
-        others = [name for name in names if name not in drawn]
-        in_3d = scope_of(image).in_3d
-        return self._averaged(self.views(image, outline, drawn), drawn, in_3d) | self._averaged(
-            self.views(image, mask, others, outline), others, in_3d
-        )
-
-    def _averaged(self, views: Iterator[View], names: list[str], in_3d: bool) -> dict[str, Array]:
-        """In 3D each slice weighs as much as its part of the region."""
-        rows: dict[str, list[tuple[list[float], int]]] = {name: [] for name in names}
-        failures: dict[str, BadImage] = {}
-        for view in views:
-            found = {}
-            for name in names:
-                compute = self.families[name].compute
-                assert compute
-                try:
-                    found[name] = self._in_order(name, compute(view, self.options[name]))
-                except RegionTooSmall as error:
-                    failures |= dict.fromkeys(names if self.same_slices else [name], error)
-            if len(found) == len(names) or not self.same_slices:
-                for name, row in found.items():
-                    rows[name].append((row, len(view.values) if in_3d else 1))
-        values = {}
-        for name, measured in rows.items():
-            if measured:
-                table, weights = map(np.array, zip(*measured, strict=True))
-                values[name] = _mean(table, weights, self.families[name].gaps)
-            elif in_3d:
-                values[name] = np.full(len(self.columns_of[name]), np.nan)
-            else:
-                raise failures.get(name, EmptyMask("its mask is empty in the chosen slice"))
-        return values
+    def _of_slice(self, name: str, view: View) -> list[float]:
+        compute = self.families[name].compute
+        assert compute
+        return self._in_order(name, compute(view, self.options[name]))
 
     def _in_order(self, name: str, found: Mapping[str, float]) -> list[float]:
         try:
@@ -139,10 +88,3 @@ class Extractor:
             raise RadloomError(
                 f"The {name} family lists the column {error}, but gave no value for it."
             ) from None
-
-
-def _mean(rows: Array, weights: Array, gaps: bool) -> Array:
-    """Of each column. With `gaps`, over the rows in which it is not NaN."""
-    each = np.where(np.isnan(rows) & gaps, 0, weights[:, None])
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.where(each, rows * each, 0).sum(axis=0) / each.sum(axis=0))

@@ -8,21 +8,16 @@ import PIL.Image
 
 from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask
-from radloom.images import intensity, orientation, regions, surroundings, volumes
+from radloom.images import intensity, orientation, planar, regions, surroundings, volumes
 from radloom.images.boxes import Block
 from radloom.images.facts import Facts, kind_of_image
-from radloom.images.image import ARBITRARY, GREY_LEVELS, MOST_PIXELS, MOST_VOXELS, Image
+from radloom.images.image import ARBITRARY, GREY_LEVELS, Image
 from radloom.images.padding import filled, with_missing
-from radloom.images.settings import Interpolation, PreprocessSettings
+from radloom.images.settings import PreprocessSettings
 from radloom.images.structures import Label, Mask
 from radloom.images.working import Scope, Working
 
 THUMBNAIL = 32
-FILTERS = {
-    "linear": PIL.Image.Resampling.BILINEAR,
-    "cubic": PIL.Image.Resampling.BICUBIC,
-    "nearest": PIL.Image.Resampling.NEAREST,
-}
 
 Watch = Callable[[str, Array, Array | None], None]
 
@@ -131,15 +126,15 @@ def _slice_by_slice(
     picture = replace(image) if mask is None and len(source.values) == 1 else None
     _show(watch, "scaled", image, mask)
 
-    shape = _resized_shape(image, settings, masked=mask is not None)
+    shape = planar.resized_shape(image, settings, masked=mask is not None)
     if shape != image.shape[1:]:
-        image, mask = _resized(image, mask, shape, settings.interpolation)
+        image, mask = planar.resized(image, mask, shape, settings.interpolation)
         _show(watch, "resized", image, mask)
     halfway = _halfway(image)
 
-    flipped = settings.flip and _right_is_brighter(image.values)
+    flipped = settings.flip and planar.right_is_brighter(image.values)
     if flipped:
-        image, mask = _mirrored(image, mask)
+        image, mask = planar.mirrored(image, mask)
     if settings.flip:
         _show(watch, "flipped", image, mask)
     if image.is_physical and mask is not None:
@@ -175,9 +170,9 @@ def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch
     _filter(whole, mask, settings, watch)
     image, inside = volumes.resample(source, mask, settings, read, whole.unit)
     _show(watch, "resampled", image, inside)
-    flipped = settings.flip and _right_is_brighter(_finite(whole).values)
+    flipped = settings.flip and planar.right_is_brighter(_finite(whole).values)
     if flipped:
-        image, mirrored = _mirrored(image, inside)
+        image, mirrored = planar.mirrored(image, inside)
         assert mirrored is not None
         inside = mirrored
     if settings.flip:
@@ -214,28 +209,6 @@ def _finite(image: Image) -> Image:
     return Image(values, unit=image.unit)
 
 
-def _resized(
-    image: Image, mask: Array | None, shape: tuple[int, int], interpolation: Interpolation
-) -> tuple[Image, Array | None]:
-    if mask is not None:
-        mask = np.stack([resize(plane.astype(np.float32), shape) >= 0.5 for plane in mask])
-        if not mask.any():
-            raise BadImage("its mask vanishes when resized; raise preprocess.size")
-    down, across = image.shape[1] / shape[0], image.shape[2] / shape[1]
-    values = np.stack([resize(plane, shape, interpolation) for plane in image.values])
-    return image.regridded(values, (0, (down - 1) / 2, (across - 1) / 2), (1, down, across)), mask
-
-
-def _mirrored(image: Image, mask: Array | None) -> tuple[Image, Array | None]:
-    mirrored = image.regridded(image.values[..., ::-1], (0, 0, image.shape[2] - 1), (1, 1, -1))
-    return mirrored, None if mask is None else mask[..., ::-1]
-
-
-def resize(plane: Array, shape: tuple[int, int], interpolation: Interpolation = "linear") -> Array:
-    """Pillow widens the filter when shrinking, which is the anti-aliasing."""
-    return np.asarray(PIL.Image.fromarray(plane).resize(shape[::-1], FILTERS[interpolation]))
-
-
 def _slices(total: int, mask: Array | None, choice: str) -> slice:
     if choice not in ("middle", "largest") or total == 1:
         return slice(0, total)
@@ -245,27 +218,3 @@ def _slices(total: int, mask: Array | None, choice: str) -> slice:
         raise BadImage("preprocess.slices is `largest`, which needs a mask")
     largest = int(mask.sum(axis=(1, 2)).argmax())
     return slice(largest, largest + 1)
-
-
-def _resized_shape(image: Image, settings: PreprocessSettings, masked: bool) -> tuple[int, int]:
-    """Rows and columns of square pixels."""
-    slices, rows, columns = image.shape
-    pixel_size = image.pixel_size
-    extent = np.multiply((rows, columns), pixel_size)
-    if settings.spacing_mm:
-        if image.spacing is None:
-            raise BadImage("it has no pixel spacing, which preprocess.spacing_mm needs")
-        extent /= settings.spacing_mm
-    elif longer := settings.longer_side(masked):
-        extent *= longer / extent.max()
-    else:
-        extent /= min(pixel_size)
-    rows, columns = (max(round(side), 1) for side in extent.tolist())
-    if rows * columns > MOST_PIXELS or rows * columns * slices > MOST_VOXELS:
-        raise BadImage(f"it would be resampled to {columns:,} x {rows:,} pixels, which is over the limit")
-    return rows, columns
-
-
-def _right_is_brighter(image: Array) -> bool:
-    half = image.shape[-1] // 2
-    return bool(half and image[..., -half:].sum(dtype=np.float64) > image[..., :half].sum(dtype=np.float64))
