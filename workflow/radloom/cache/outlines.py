@@ -30,6 +30,8 @@ PER_WORKER = 50
 
 def add_outlines(root: Path, source: str, cases: AddressedCases, settings: Settings, workers: int) -> None:
     """To the marks of each case that has `mark_masks`."""
+    if not any(case.mark_masks for case, _ in cases):
+        return
     recipe = digest(settings.mask_label, behind("cache/outlines.py").key())
     keyed = [
         (
@@ -43,8 +45,6 @@ def add_outlines(root: Path, source: str, cases: AddressedCases, settings: Setti
         for case, addresses in cases
         if case.mark_masks
     ]
-    if not keyed:
-        return
     known: dict[str, list[Mark]] = {}
     with contextlib.suppress(FileNotFoundError, ValueError):
         known = typed_json.read(root / OUTLINES, dict[str, list[Mark]])

@@ -1,5 +1,7 @@
 """Images to cached arrays, for one shard."""
 
+import contextlib
+import sys
 from functools import partial
 
 from radloom import typed_json
@@ -12,6 +14,17 @@ from radloom.results.job import Job
 def run(job: Job) -> None:
     tasks = typed_json.read(job.input("tasks"), list[Task])
     todo = [task for task in tasks if task.lacks_array(lambda name: (job.root / name).exists())]
+    if any(name.endswith((".nii", ".nii.gz")) for task in todo for name in task.scan.names):
+        _import_nibabel()
     for _ in parallel_map(partial(store_array, job.root, job.plan.source, job.settings), todo, job.threads):
         job.tick()
     job.output("arrays").touch()
+
+
+def _import_nibabel() -> None:
+    """Without pydicom, which takes most of its start-up and serves only header extensions that go unread."""
+    if "pydicom" not in sys.modules:
+        sys.modules["pydicom"] = None  # type: ignore[assignment]
+        with contextlib.suppress(ImportError):  # the reader names what is missing
+            import nibabel  # noqa: F401
+        del sys.modules["pydicom"]

@@ -106,7 +106,8 @@ def hull_faces(points: Array) -> Array:
     _set_face(faces, one, points, one, zero, third)
     while not _height(faces, zero, points, fourth):
         fourth += 1
-    count, seen, edges = 2, np.empty(2 * number + 4, np.int64), np.empty((6 * number + 12, 2), np.int64)
+    count = np.int64(2)
+    seen, edges = np.empty(2 * number + 4, np.int64), np.empty((6 * number + 12, 2), np.int64)
     for turn in range(number + 1):
         point, visible = turn - 1 if turn else fourth, 0
         for at in range(count):
