@@ -245,6 +245,29 @@ def test_a_map_that_is_nan_outside_its_mask_is_not_darkened_at_the_border():
     assert [found["stat_min"], found["stat_max"]] == pytest.approx([1.5e-3] * 2)
 
 
+def test_a_map_is_not_rounded_because_its_region_happens_to_be_whole():
+    mask = lesion()[1]
+    done = prepare(*placed((np.where(mask, 0, 0.4), mask)))
+    assert done.image.values[0] == pytest.approx(0.4)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("family", ["loc", "ih", "szm", "ngt"])
+def test_values_beyond_single_precision_never_reach_a_compiled_loop(family):
+    values, mask = lesion()
+    with pytest.raises(radloom.RadloomError, match="too large to compute with"):
+        radloom.extract(*placed((np.where(mask, values, 1e300), mask)), {"features": {"families": [family]}})
+
+
+def test_lengths_in_pixels_keep_the_proportions_of_the_voxels():
+    in_mm, in_pixels = (
+        radloom.extract(*placed(lesion()), IBSI | {"preprocess": {"size": "native", "lengths": lengths}})
+        for lengths in ("auto", "pixels")
+    )
+    assert in_pixels["morph_sphericity"] == pytest.approx(in_mm["morph_sphericity"])
+    assert in_pixels["morph_diam"] == pytest.approx(in_mm["morph_diam"] / SPACING[0])
+
+
 def test_grey_levels_and_their_filters_can_still_be_chosen():
     pair = placed(lesion())
     done = prepare(*pair, intensity=[-400, 100])

@@ -83,6 +83,18 @@ def test_a_probe_gives_a_value_for_every_family(kind):
     assert len(values) == len(columns) and np.isfinite(values).all()
 
 
+def test_the_baseline_sees_a_slice_spacing_that_gives_the_class_away(tmp_path):
+    (folder := tmp_path / "scans").mkdir()
+    for at in range(12):
+        (part := folder / ("benign", "malignant")[at % 2]).mkdir(exist_ok=True)
+        (image,) = placed(lesion(at, (16, 16, 6))[:1], np.diag([0.7, 0.7, 2 + at % 2, 1]))
+        image.to_filename(part / f"{at}.nii")
+    settings = {"preprocess": {"size": "native"}, "features": {"families": ["hist"]}, "copies": "identical"}
+    api.run(folder, tmp_path / "results", settings | {"evaluation": SETTINGS["evaluation"]}, cores=1)
+    summary = pd.read_csv(tmp_path / "results/metrics/summary.csv")
+    assert summary[(summary == "metadata").any(axis=1)]["auc"].tolist() == [1]
+
+
 def test_pictures_never_load_numba(tmp_path):
     np.save("image.npy", texture(0))
     np.save("mask.npy", disc((48, 48), 12))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from radloom.base import Array, Section
+from radloom.errors import BadImage
 from radloom.features.bins import DEFAULT_BINS, Bins
 from radloom.features.statistics import FLAT
 from radloom.images.boxes import Block, box_around
@@ -44,8 +45,14 @@ class Voxels:
 
     @cached_property
     def values(self) -> Array:
-        """Of the intensity mask, as a flat array."""
-        return self.image.values.ravel() if self.mask is None else self.image.values[self.box][self.inside]
+        """Of the intensity mask, as a flat array. The compiled loops rely on their being finite."""
+        own = self.image.values.ravel() if self.mask is None else self.image.values[self.box][self.inside]
+        if not np.isfinite(own).all():
+            raise BadImage(
+                "it has values in or near its region that are too large to compute with; "
+                "if they stand for missing ones, save them as NaN"
+            )
+        return own
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -59,10 +66,11 @@ class Voxels:
 
     @cached_property
     def spacing(self) -> tuple[float, ...]:
-        """A voxel's sides: in millimetres, or 1 if the file gives no spacing."""
-        if not self.image.spacing:
+        """A voxel's sides: in millimetres, or else in pixels."""
+        if not (self.image.spacing or self.scope.in_3d):
             return 1.0, 1.0, 1.0
-        return tuple(self.image.voxel_size.round(9).tolist())
+        sides = self.image.voxel_size
+        return tuple((sides if self.image.spacing else sides / sides[1:].min()).round(9).tolist())
 
     @cached_property
     def distinct(self) -> tuple[Array, Array]:

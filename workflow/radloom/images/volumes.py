@@ -37,8 +37,7 @@ def resample(
     resampler = Resampler.of(stack, grid, box, settings.interpolation)
     values, inside = read(resampler.box), mask[resampler.box]
     # A NIfTI names no unit, so whole numbers stand for HU, which IBSI rounds.
-    own = values[inside]
-    rounded = unit != GREY_LEVELS and bool((own == np.rint(own)).all())
+    rounded = unit != GREY_LEVELS and bool((values == np.rint(values)).all())
     image = Image(
         resampler.values(values, settings.interpolation, rounded),
         grid.affine(stack, source.affine[:3, 3]),

@@ -115,6 +115,8 @@ class Study:
                 (f.width, f.height, f.slices, f.bits, f.spacing_mm or 0, f.width / f.height) for f in facts
             ]
             columns += [np.array(numbers), _indicators([fact.format for fact in facts])]
+            if any(fact.slice_mm for fact in facts):
+                columns.append(np.array([[fact.slice_mm or 0] for fact in facts]))
         if self.known.sites:
             columns.append(_indicators(self.sites.tolist()))
         return np.ascontiguousarray(np.hstack(columns))
