@@ -68,6 +68,7 @@ def test_teachers_are_listed_but_not_scored_and_count_as_seen(_study):
         ("tumour", "ok"),
         ("cyst", "teacher"),
     }
+    assert "Did you mean 'images/10.png'" in radloom("explain", _study / "results", "p5", fails=True)
     assert samples[2]["group"] == samples[3]["group"] == "p1"
     seen = api.load_model(_study / "results").predict(_study / "cohort/images/02.png")
     assert seen["in_training"].tolist() == ["images/02.png"]

@@ -117,7 +117,7 @@ class StudyModel:
         if self.about.masked and not all(image.masks for image in new):
             raise RadloomError(
                 "This model was trained with masks, so each new image needs one too: x_mask.png beside "
-                "x.png, a sheet with a `mask` column, or in Python a list of (image, mask) tuples."
+                "x.png, an RTSTRUCT or SEG, a sheet with a `mask` column, or in Python (image, mask) tuples."
             )
         extractor = Extractor(settings.features, self.about.masked, same_slices=self.about.probes is None)
         if lost := [name for name in columns if name not in extractor.columns]:

@@ -9,7 +9,7 @@ from radloom.digests import file_sha256
 from radloom.errors import RadloomError
 from radloom.results.folder import PROVENANCE, Results
 from radloom.results.receipts import RECEIPTS
-from radloom.spreadsheet import first_column, from_csv
+from radloom.spreadsheet import from_csv
 
 
 def verify(results: Results) -> tuple[int, dict[str, str]]:
@@ -72,7 +72,10 @@ def trail(results: Results, image_id: str) -> dict[str, list[dict[str, str]]]:
         if name in results.owned() and (root / name).exists():
             found[name] = [row for row in from_csv((root / name).read_bytes()) if row["image_id"] == image_id]
     if not found["samples.csv"]:
-        known = first_column((root / "samples.csv").read_bytes())
-        near = difflib.get_close_matches(image_id, known, 1, 0)
+        patients = {
+            row["image_id"]: row.get("patient") for row in from_csv((root / "samples.csv").read_bytes())
+        }
+        near = [name for name, patient in patients.items() if patient == image_id]
+        near = near or difflib.get_close_matches(image_id, patients, 1, 0)
         raise RadloomError(f"{root} has no image {image_id!r}. Did you mean {near[0]!r}?")
     return found

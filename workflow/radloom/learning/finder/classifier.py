@@ -5,26 +5,13 @@ lesions are all that many cohorts have, and without the noise they are learnt by
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from radloom.base import Array
+from radloom.learning.finder.regimes import Regime
 
 BATCH = 512
-WIDE = 300  # features: more than this come from a network
-
-
-class Regime(NamedTuple):
-    hidden: int
-    steps: int  # in a round, at most
-    rate: float
-    noise: float  # in standard deviations
-    penalty: float
-
-
-FEW_FEATURES = Regime(hidden=32, steps=400, rate=0.01, noise=0.5, penalty=0.002)
-MANY_FEATURES = Regime(hidden=16, steps=120, rate=0.002, noise=0.8, penalty=0.005)
 
 
 @dataclass
@@ -58,14 +45,10 @@ class TileClassifier:
 class Trainer:
     """Adam, in rounds that may each have other examples. `background` sets the features' scale."""
 
-    def __init__(
-        self, background: Array, kinds: int, rounds: int, steps: int, random: np.random.Generator
-    ) -> None:
-        width = background.shape[1]
-        regime = MANY_FEATURES if width > WIDE else FEW_FEATURES
-        self._regime = regime = regime._replace(steps=min(steps, regime.steps))
+    def __init__(self, background: Array, kinds: int, regime: Regime, random: np.random.Generator) -> None:
+        width, self._regime = background.shape[1], regime
         self._centre, self._scale = background.mean(axis=0), background.std(axis=0) + np.float32(1e-3)
-        self._random, self._kinds, self._step, self._steps = random, kinds, 0, rounds * regime.steps
+        self._random, self._kinds, self._step, self._steps = random, kinds, 0, regime.rounds * regime.steps
         weights = random.standard_normal((width, kinds + regime.hidden), np.float32) / width**0.5
         weights[:, :kinds] = 0
         from_hidden = random.standard_normal((regime.hidden, kinds), np.float32) / 100

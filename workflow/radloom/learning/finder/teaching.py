@@ -13,16 +13,13 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.learning.finder.classifier import TileClassifier, Trainer
+from radloom.learning.finder.regimes import Regime, regime_for
 from radloom.learning.finder.tiled import Tiled
 
 CLEAR = 1.4  # the distance from a mark at which the background starts
-PER_MARK, PER_PICTURE = 12, 48  # tiles of lesion, and of background
-HARDEST = 6  # of those, the ones that the classifier most takes for lesions
-BACKGROUND_WEIGHT = 4  # against all the lesions
+PER_MARK = 12  # tiles
 OWN_MARK, SUSPECT = 6, 0.3  # tiles that the finder marks; the share of the picture that is then no background
 PROTOTYPES = 600
-ROUNDS = 3
-STEPS_PER_PICTURE, FEWEST_STEPS, STEPS_UNMARKED = 2, 40, 120  # in a round
 
 
 class Lesson(NamedTuple):
@@ -40,35 +37,37 @@ def teach(lessons: Sequence[Lesson], kinds: int, random: np.random.Generator) ->
     sizes = Counter(lesson.kind for lesson in lessons if lesson.kind)
     marked = Counter(lesson.kind for lesson in lessons if lesson.picture.marks)
     self_marked = {kind for kind in sizes if 2 * marked[kind] <= sizes[kind]}
-    rounds, steps = ROUNDS, max(FEWEST_STEPS, STEPS_PER_PICTURE * len(lessons))
-    if self_marked:  # its own marks change from round to round, so are not worth learning for long
-        rounds, steps = ROUNDS + 1, min(steps, STEPS_UNMARKED)
+    regime = regime_for(lessons[0].picture.features.shape[1], len(lessons), bool(self_marked))
     # Where most pictures are marked, the few others may be diffuse, and would only mislead.
     lessons = [each for each in lessons if each.picture.marks or each.kind in {0, *self_marked}]
     novelty = _Novelty(lessons, random) if any(not marked[kind] for kind in sizes) else None
     trainer, classifier = None, None
-    for _ in range(rounds):
+    for _ in range(regime.rounds):
         examples = [
             each
             for lesson in lessons
-            for each in _examples(lesson, classifier, None if marked[lesson.kind] else novelty, random)
+            for each in _examples(
+                lesson, classifier, None if marked[lesson.kind] else novelty, regime, random
+            )
         ]
         features = np.concatenate([each.features for each in examples])
         lengths = [len(each.features) for each in examples]
         labels = np.repeat([each.kind for each in examples], lengths)
         chances = np.repeat([each.weight / len(each.features) for each in examples], lengths)
         lesion = labels > 0
-        chances[lesion] *= (chances[~lesion].sum() or 1) / BACKGROUND_WEIGHT / (chances[lesion].sum() or 1)
-        trainer = trainer or Trainer(
-            features if lesion.all() else features[~lesion], kinds, rounds, steps, random
-        )
+        chances[lesion] *= (chances[~lesion].sum() or 1) / regime.weight / (chances[lesion].sum() or 1)
+        trainer = trainer or Trainer(features if lesion.all() else features[~lesion], kinds, regime, random)
         classifier = trainer.train(features, labels, chances)
     assert classifier
     return classifier
 
 
 def _examples(
-    lesson: Lesson, classifier: TileClassifier | None, novelty: "_Novelty | None", random: np.random.Generator
+    lesson: Lesson,
+    classifier: TileClassifier | None,
+    novelty: "_Novelty | None",
+    regime: Regime,
+    random: np.random.Generator,
 ) -> list[Examples]:
     picture, kind = lesson
     features = picture.features
@@ -88,9 +87,9 @@ def _examples(
         lesions, clear = [order[:OWN_MARK]], order[max(OWN_MARK, int(SUSPECT * len(order))) :]
     found = [Examples(features[tiles], kind, 1 / len(lesions)) for tiles in lesions]
     if len(clear):
-        chosen = random.choice(clear, PER_PICTURE)
+        chosen = random.choice(clear, regime.background)
         if odds is not None:
-            hardest = clear[np.argsort(-odds[clear].max(axis=1), kind="stable")[:HARDEST]]
+            hardest = clear[np.argsort(-odds[clear].max(axis=1), kind="stable")[: regime.hardest]]
             chosen[: len(hardest)] = hardest
         found.append(Examples(features[chosen], 0, 1))
     return found
