@@ -259,6 +259,15 @@ def test_values_beyond_single_precision_never_reach_a_compiled_loop(family):
         radloom.extract(*placed((np.where(mask, values, 1e300), mask)), {"features": {"families": [family]}})
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_nor_does_such_a_value_in_another_slice():
+    values, mask = (array.T.astype(float) for array in lesion())
+    values[14][mask[14] > 0] = -1e300
+    settings = {"preprocess": {"slices": "all", "intensity": "physical"}, "features": {"families": ["szm"]}}
+    with pytest.raises(radloom.RadloomError, match="too large to compute with"):
+        radloom.extract(values, mask, settings)
+
+
 def test_lengths_in_pixels_keep_the_proportions_of_the_voxels():
     in_mm, in_pixels = (
         radloom.extract(*placed(lesion()), IBSI | {"preprocess": {"size": "native", "lengths": lengths}})

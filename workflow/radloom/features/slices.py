@@ -7,7 +7,7 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask
-from radloom.features.family import Family, RegionTooSmall, View, select
+from radloom.features.family import Family, RegionTooSmall, View
 from radloom.features.voxels import Voxels
 from radloom.images.grid import SURROUNDINGS
 from radloom.images.surroundings import repeat_beyond
@@ -46,10 +46,8 @@ def over_slices(
 
 def views(voxels: Voxels, mask: Array | None, wanted: Collection[str]) -> Iterator[View]:
     """The slices that hold `mask`, which is the region as it was drawn or as it was re-segmented."""
-    image, span, outline = voxels.image, None, None if mask is voxels.outline else voxels.outline
-    if image.is_physical:
-        region = select(image.values, mask)
-        span = float(region.min()), float(region.max())
+    image, outline = voxels.image, None if mask is voxels.outline else voxels.outline
+    span = Voxels(image, mask, mask).span if image.is_physical else None
     for at in range(len(image.values)):
         if mask is None or mask[at].any():
             plane = image.take_slices(at, at + 1)
