@@ -33,6 +33,8 @@ input: demo
 #on_missing_slice: stop
 ## use accepts an RTSTRUCT or SEG that was drawn on another series than its image
 #on_other_series: stop
+## Clinical columns of the sheet or table, as [age, sex], to which the images must add
+#covariates: []
 ## The results folder
 output: results
 ## mammography or brain-mri

@@ -2,7 +2,7 @@
 
 from radloom import probes
 from radloom.errors import RadloomError
-from radloom.learning.saved_model import About
+from radloom.learning.about import About
 from radloom.network.weights import find_weights
 from radloom.settings import Settings
 from radloom.wording import count, some

@@ -14,18 +14,18 @@ from radloom.api.looking import Look, Looker
 from radloom.base import Array
 from radloom.cohort.bundles import add_data_files, open_folders
 from radloom.cohort.case import Case, Cohort, Scan
+from radloom.cohort.covariates import find_covariates
 from radloom.cohort.discover import discover
 from radloom.cohort.folders import find_patient_folders
 from radloom.cohort.headers import FreshTags
 from radloom.cohort.patients import assign_patients
-from radloom.cohort.sheet import find_roles
+from radloom.cohort.sheet import find_roles, plain
 from radloom.digests import file_sha256
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.readers.files import Bundle, Hashed, joint_hash
 from radloom.images.sketch import sketch
-from radloom.learning.learners import needs_tiles
-from radloom.learning.saved_model import About
+from radloom.learning.about import About
 from radloom.measure import Source, measure
 from radloom.settings import Settings
 from radloom.units import REMEDIES, units_of
@@ -67,6 +67,9 @@ def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, l
         row = {role: column[at] for role, column in cells.items()}
         cohort.cases.append(case := Case.from_cells(row.get("image_id") or path or str(at), row))
         case.scans = [Scan.of(path, [_path(mask) for mask in masks if _path(mask)])] if path else []
+    if settings.covariates and hasattr(given, "columns"):
+        _add_columns(cohort.cases, given, settings.covariates)
+    find_covariates(cohort, settings.covariates)
     open_folders(cohort, settings, headers, None, nearby=0)
     cohort.stop_on_problems()
     add_data_files(cohort)
@@ -81,6 +84,15 @@ def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, l
     searchable = tags or "image_id" in roles or settings.patient == "none"
     assign_patients(cohort, settings.patient if searchable else "auto", tags, labelled=False)
     return cohort, images
+
+
+def _add_columns(cases: list[Case], frame: Any, covariates: list[str]) -> None:
+    from radloom.cohort.table import as_text
+
+    for name, column in frame.items():
+        if plain(str(name)) in map(plain, covariates):
+            for case, cell in zip(cases, as_text(column), strict=True):
+                case.covariates[str(name)] = cell
 
 
 def _path(source: Source) -> str:
@@ -205,7 +217,7 @@ def measure_new(
                 f"or run the study again with --set {REMEDIES[quantity]}"
             )
     look = looker(working, new.map_path) if looker else None
-    if not look and needs_tiles(about.classifier):
+    if not look and about.finder_votes:
         return BadImage(f"{path or 'The array'}: it is a volume, but the model's finder needs a 2D image")
     return Measured(
         [features[name] for name in about.columns],

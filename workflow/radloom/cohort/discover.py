@@ -7,6 +7,7 @@ from pathlib import Path
 from radloom.cohort import labels
 from radloom.cohort.bundles import add_data_files
 from radloom.cohort.case import Cohort, warn_about
+from radloom.cohort.covariates import describe_covariates, find_covariates
 from radloom.cohort.headers import FreshTags, Tags
 from radloom.cohort.identifiers import summary_in
 from radloom.cohort.layouts import read_layout
@@ -72,10 +73,22 @@ def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids:
         case.site, case.ties.group = sites[case.site], groups[case.ties.group]
     labels.settle_split(cohort, labelled)
     assign_patients(cohort, settings.patient, header_ids, labelled)
+    find_covariates(cohort, settings.covariates)
     if labelled:
         labels.check_classes(cohort, settings)
     cohort.stop_on_problems()
+    if labelled and settings.covariates:
+        _note_covariates(cohort, settings.covariates)
     return cohort
+
+
+def _note_covariates(cohort: Cohort, names: list[str]) -> None:
+    described = describe_covariates(names, [case for case in cohort.cases if not case.teaches])
+    kinds = (
+        f"{each.name} ({count(len(each.levels), 'level') if each.levels else 'a number'})"
+        for each in described
+    )
+    cohort.note("columns", f"Covariates: {some(kinds, 20)}.")
 
 
 def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -> None:

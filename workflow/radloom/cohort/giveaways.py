@@ -78,7 +78,8 @@ def screen(features: dict[str, Array], rows: Rows, keep: Sequence[str], cohort: 
         cohort.note(
             "columns",
             f"Features that are not plainly from images ({count(len(others), 'column')}): "
-            f"{some(others, MOST_NAMED)}. Leave out any outcome among them with columns.ignore.",
+            f"{some(others, MOST_NAMED)}. Name the clinical ones in `covariates`, "
+            "and leave out any outcome with columns.ignore.",
             "warning",
         )
 

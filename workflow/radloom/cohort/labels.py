@@ -22,6 +22,11 @@ NORMAL = re.compile(
     r"normals?|no|healthy|benign|controls?|neg(ative)?|0|absent"
     r"|(no|non|not)[ _-].+|(no|non)(tumou?r|cancer|finding|lesion|disease)\w*"
 )
+# Outcomes that a study does not set out to find, though their images may show a lesion.
+UNEVENTFUL = re.compile(
+    r"alive|living|surviv(ed|ors?)|censored|stable|wild[ _-]?type|wt|low([ _-]?(grade|risk))?|lgg"
+    r"|(disease|event|recurrence|relapse|progression)[ _-]?free|non(respon|recur|progress|invasive)\w*"
+)
 FOLD = re.compile(r"(?:cv|k)?[ _-]?fold[ _-]?([0-9]{1,4})")
 GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."}
 MOST_CLASSES = 50
@@ -191,6 +196,7 @@ def _put_positive_last(cohort: Cohort, positive: str | None) -> None:
         negatives = [name for name in cohort.classes if canonical(name) != canonical(positive)]
     else:
         negatives = [name for name in cohort.classes if NORMAL.fullmatch(canonical(name))]
+        negatives = negatives or [name for name in cohort.classes if UNEVENTFUL.fullmatch(canonical(name))]
     if len(negatives) == 1:
         cohort.classes.sort(key=lambda name: name not in negatives)
         cohort.note("classes", f"The positive class is {cohort.classes[1]!r}.")

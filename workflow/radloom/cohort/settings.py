@@ -72,6 +72,10 @@ class CohortSettings(Section):
     on_other_series: Literal["stop", "use"] = Field(
         "stop", description="`use` accepts an RTSTRUCT or SEG that was drawn on another series than its image"
     )
+    covariates: Labels = Field(
+        [],
+        description="Clinical columns of the sheet or table, as `[age, sex]`, to which the images must add",
+    )
     columns: Columns = Field(default_factory=Columns)
 
     @property
@@ -92,6 +96,11 @@ class CohortSettings(Section):
         except re.error as error:
             raise ValueError(f"not a regular expression ({error})") from None
         return pattern
+
+    @field_validator("covariates")
+    @classmethod
+    def _each_once(cls, names: list[str]) -> list[str]:
+        return list(dict.fromkeys(names))
 
     @field_validator("input", "labels", "marks", mode="before")
     @classmethod

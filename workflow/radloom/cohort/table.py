@@ -54,10 +54,19 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
     row_of = {case.image_id: row for row, case in enumerate(cases)}
     cohort = Cohort(path.parent, cases, roles={role: header[at] for role, at in roles.items()})
 
+    others = [name for at, name in enumerate(header) if name and at not in roles.values()]
+    clinical = [name for name in others if plain(name) in map(plain, settings.covariates)]
+    if absent := [name for name in settings.covariates if plain(name) not in map(plain, header)]:
+        raise RadloomError(
+            f"{path} has no column for the covariate {absent[0]!r}. It has {some(header, 20)}."
+        )
+    for name in clinical:
+        for case, cell in zip(cases, as_text(frame[name]), strict=True):
+            case.covariates[name] = cell
     candidates = [
         name
-        for at, name in enumerate(header)
-        if at not in roles.values() and plain(name) not in ROLE_OF and not BOOKKEEPING.fullmatch(plain(name))
+        for name in others
+        if name not in clinical and plain(name) not in ROLE_OF and not BOOKKEEPING.fullmatch(plain(name))
         if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.ignore)
     ]
     features = _numbers(path, frame, candidates, separator, cohort, labelled)
@@ -72,9 +81,7 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
         screen(
             features, Rows([spelt, list(classes)], cells.get("patient", [])), settings.columns.keep, cohort
         )
-    if unused := [
-        name for at, name in enumerate(header) if name and name not in features and at not in roles.values()
-    ]:
+    if unused := [name for name in others if name not in features and name not in clinical]:
         cohort.note("columns", f"Not used as features: {some(unused)}.")
     settle(cohort, settings, labelled, {})
     order = np.array([row_of[case.image_id] for case in cohort.cases])

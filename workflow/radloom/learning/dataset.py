@@ -30,6 +30,7 @@ class Dataset:
     labels: Labels
     sites: Array  # text; empty where unknown
     metadata: Array  # (cases, facts): what is known of a case without looking at its pixels
+    covariates: Array  # (cases, columns), as `cohort.covariates.encode` gives them
     pictures: Array = field(default_factory=lambda: np.empty(0, object))  # of `Tiled`, or empty
     teachers: list[Teacher] = field(default_factory=list)  # which are no cases
 
@@ -39,7 +40,9 @@ class Dataset:
         size, width = features.shape
         labels = labels or Labels([], np.full(size, -1), np.arange(size))
         names = columns or [f"x{at}" for at in range(width)]
-        return cls(features, names, labels, np.full(size, "", object), np.empty((size, 0)))
+        return cls(
+            features, names, labels, np.full(size, "", object), np.empty((size, 0)), np.empty((size, 0))
+        )
 
     def __len__(self) -> int:
         return len(self.features)
@@ -51,6 +54,7 @@ class Dataset:
             labels=self.labels[rows],
             sites=self.sites[rows],
             metadata=self.metadata[rows],
+            covariates=self.covariates[rows],
             pictures=self.pictures[rows] if len(self.pictures) else self.pictures,
         )
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Parameters: TypeAlias = dict[str, int | float]
 Grid: TypeAlias = dict[str, list[int] | list[float]]  # by `step__parameter`, the most cautious values first
 Search: TypeAlias = Literal["grid", "bayesian"]
+CLINICAL = "clinical"
 PENALTIES = [0.001, 0.01, 0.1, 1.0]
 
 
@@ -183,7 +184,7 @@ def _naive_bayes_scores(classifier: Any, X: Array) -> Array:
     return np.asarray(-np.log1p(joint.max(axis=1, keepdims=True) - joint))
 
 
-def _metadata(context: Context) -> Steps:
+def _baseline(context: Context) -> Steps:
     from radloom.learning.baseline import Baseline
 
     return Steps({"classify": Baseline(context.settings.seed)})
@@ -227,8 +228,15 @@ LEARNERS = {
     ),
     "metadata": Learner(
         "a weighted average of ridge regressions and a random forest",
-        _metadata,
+        _baseline,
         sees=lambda dataset: dataset.metadata,
+        out_of_bag=True,
+        baseline=True,
+    ),
+    CLINICAL: Learner(
+        "a weighted average of ridge regressions and a random forest",
+        _baseline,
+        sees=lambda dataset: dataset.covariates,
         out_of_bag=True,
         baseline=True,
     ),

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -17,31 +17,18 @@ from radloom.base import Array, Json
 from radloom.cohort.recognising import Likenesses
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
+from radloom.learning.about import SETTINGS, About
 from radloom.learning.calibration import Calibration
 from radloom.learning.dataset import Dataset, Labels
-from radloom.learning.feature_sets import OF_NETWORK
 from radloom.learning.finder.model import Finder
 from radloom.learning.fitting import Fitted, train, unchecked
-from radloom.learning.learners import Parameters, needs_tiles
+from radloom.learning.learners import Parameters
 from radloom.learning.model import Model
 from radloom.learning.model_checks import check_finder, check_parameters, check_pipeline, require
 from radloom.learning.settings import EvaluationSettings
 from radloom.wording import some
 
 FORMAT_VERSION = 2
-# All that a model may say of the settings. Anything else, such as a path to read, is not its to say.
-SETTINGS = {
-    "preprocess",
-    "mask_label",
-    "series",
-    "volume",
-    "features",
-    "copies",
-    "evaluation",
-    "classes",
-    "patient",
-    "columns",
-}
 TRUSTED = [
     "numpy.dtype",
     "radloom.learning.blocks.Blocks",
@@ -54,32 +41,6 @@ TRUSTED = [
 ]
 FINDER = "finder_"  # how its arrays in training.npz start
 FORMAT_1_PACKAGE = b'"radloom.evaluation.learning.'
-
-
-@dataclass
-class About:
-    """What a model was trained on, and how."""
-
-    classifier: str
-    feature_set: str
-    columns: list[str]
-    settings: Json  # what a new image goes through, with the defaults of the day spelt out
-    masked: bool
-    from_images: bool
-    synthetic: bool
-    versions: dict[str, str]
-    plugins: list[str] = field(default_factory=list)  # the names of the user's families that it needs
-    # By kind of image, the value of each column for a built-in probe image. Format 1 has none.
-    probes: dict[str, list[float]] | None = None
-    units: dict[str, str] = field(default_factory=dict)  # of its features, by quantity
-    roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in its sheet
-    network_sha256: str = ""  # of the network's files, if it needs one
-    tile_probe: list[float] = field(default_factory=list)  # what the tiles, and the network, gave for a probe
-
-    @property
-    def probed_columns(self) -> list[str]:
-        """A network rounds too differently from machine to machine for `probes`. `tile_probe` covers it."""
-        return [name for name in self.columns if not OF_NETWORK.fullmatch(name)]
 
 
 @dataclass
@@ -212,7 +173,7 @@ def _load(folder: Path) -> SavedModel:
     rows = np.array([position[name] for name in arrays["X_image_id"].tolist()])
     model = Model(decision.classes, members, decision.cutoffs)
     if f"{FINDER}weights" in arrays:
-        model.finder, model.finder_votes = Finder.from_arrays(arrays, FINDER), needs_tiles(about.classifier)
+        model.finder, model.finder_votes = Finder.from_arrays(arrays, FINDER), about.finder_votes
         check_finder(model.finder, len(decision.classes))
     require(members or model.finder_votes, "it lacks a decision")
     return SavedModel(model, about, Likenesses.from_arrays(arrays), rows, dataset, refit)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from radloom.cache.code import behind
 from radloom.digests import digest
-from radloom.learning.learners import BASELINES, needs_tiles
+from radloom.learning.learners import BASELINES, CLINICAL, needs_tiles
 from radloom.notes import Note
 from radloom.settings import Settings
 
@@ -29,15 +29,15 @@ def job_keys(
         return digest(list(keys.values()), parts, behind(f"steps/{step}.py").key(conda))
 
     if settings.mode == "evaluate":
-        reading = {"tab", "on_missing_label", "classes", "positive", "patient", "columns"}
+        reading = {"tab", "on_missing_label", "classes", "positive", "patient", "covariates", "columns"}
         roles = settings.model_dump(mode="json", include=reading)
         keys["ingest"] = key("ingest", cohort, roles)
     else:
-        keys["merge"] = key("merge", cohort, settings.on_bad_image, settings.copies)
+        keys["merge"] = key("merge", cohort, settings.on_bad_image, settings.copies, settings.covariates)
     if settings.mode != "features":
         keys["split"] = key("split", classes, evaluation.for_splitting())
         jobs = {name: sets for name, sets in evaluation.jobs().items() if tiles or not needs_tiles(name)}
-        jobs.update({name: [] for name in BASELINES})
+        jobs.update({name: [] for name in BASELINES if settings.covariates or name != CLINICAL})
         keys |= {  # all at once, since no classifier's key builds on another's
             f"evaluate.{name}": key(
                 "evaluate",

@@ -113,6 +113,7 @@ class Known:
     patients: bool  # some are tied by more than their pictures
     sites: bool  # there are several
     files: bool  # they have file metadata
+    covariates: tuple[str, ...] = ()
 
     @property
     def baseline(self) -> str:

@@ -25,7 +25,8 @@ def run(job: Job) -> None:
     learner = LEARNERS[name]
     items = study.settings.jobs().get(name, []) if study.tiled or not needs_tiles(name) else []
     sets = {title: columns for item in items for title, columns in expand(item, study.columns).items()}
-    if learner.baseline and study.known.baseline:  # a table without sites leaves it nothing to see
+    # A table without sites leaves `metadata` nothing to see.
+    if learner.baseline and learner.sees(study.dataset([])).size:
         sets = {NO_SET: []}
     arrays: dict[str, Array] = {}
     if learner.finds:

@@ -45,6 +45,7 @@ def run(job: Job) -> None:
     assert model
 
     about = model_record.about(study, best, dataset.columns)
+    about.finder_votes = model.finder_votes
     training = model_record.likenesses(study, [*(study.samples[row] for row in rows), *_teachers(study)])
     for name, data in saved_model.dump(model, about, dataset, rows, training):
         job.write(job.output(OUTPUT_OF[name]), data)

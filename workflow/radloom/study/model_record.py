@@ -12,7 +12,7 @@ from radloom.cohort.recognising import Likenesses, own_names
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.preprocess import THUMBNAIL
-from radloom.learning import saved_model
+from radloom.learning.about import SETTINGS, About
 from radloom.learning.feature_sets import NETWORK, Configuration
 from radloom.notes import is_synthetic
 from radloom.study.run import library_versions
@@ -60,24 +60,25 @@ def likenesses(study: Study, samples: list[Sample]) -> Likenesses:
     )
 
 
-def about(study: Study, best: Configuration, columns: list[str]) -> saved_model.About:
+def about(study: Study, best: Configuration, columns: list[str]) -> About:
     job = study.job
-    record = saved_model.About(
+    record = About(
         *best,
         columns,
-        job.settings.model_dump(mode="json", include=saved_model.SETTINGS - {"features"}),
+        job.settings.model_dump(mode="json", include=SETTINGS - {"features"}),
         job.plan.masked,
         bool(job.plan.shards),
         is_synthetic(job.plan.notes),
         library_versions(job),
         roles=job.plan.roles or study.table_findings.roles,
+        covariates=study.covariates,
     )
     if job.plan.shards:
         _add_features(record, study)
     return record
 
 
-def _add_features(record: saved_model.About, study: Study) -> None:
+def _add_features(record: About, study: Study) -> None:
     """How a new image is measured. A plugin or network that the model does not use is not asked for again."""
     settings, masked, facts = study.job.settings, record.masked, study.samples[0].facts
     assert facts

@@ -46,6 +46,7 @@ class Sample:
         others: Row = {
             name: tie for name, tie in (("sheet_group", ties.group), ("same_study", ties.study)) if tie
         }
+        others |= {_header(name): text for name, text in case.covariates.items()}
         if not self.sha256:
             row: Row = {
                 "image_id": case.image_id,
@@ -53,11 +54,8 @@ class Sample:
                 "group": self.group,
                 "patient": ties.patient,
             }
-            return (
-                row
-                | {"split": case.split, "site": case.site, "status": "ok", "picture": ties.picture}
-                | others
-            )
+            row |= {"split": case.split, "site": case.site, "status": "ok", "picture": ties.picture}
+            return row | others
         row = {
             "image_id": case.image_id,
             "image": case.image,
@@ -81,22 +79,24 @@ class Sample:
             row |= {"mask_array": self.mask_array.path, "mask_array_sha256": self.mask_array.sha256}
         if case.image in case.scans[0].members:
             row["image_files"] = len(case.scans[0].members[case.image])
-        row |= others
-        for name, text in case.covariates.items():
-            row[f"sheet_{name}" if RESERVED.fullmatch(name) else name] = text
-        return row
+        return row | others
 
 
-def read_samples(path: Path, status: str = "ok") -> list[Sample]:
+def _header(covariate: str) -> str:
+    return f"sheet_{covariate}" if RESERVED.fullmatch(covariate) else covariate
+
+
+def read_samples(path: Path, status: str = "ok", covariates: Sequence[str] = ()) -> list[Sample]:
     """Those that are in the merged table, in its order, with what a study needs of them."""
-    return [_sample(row) for row in from_csv(path.read_bytes()) if row["status"] == status]
+    return [_sample(row, covariates) for row in from_csv(path.read_bytes()) if row["status"] == status]
 
 
-def _sample(row: dict[str, str]) -> Sample:
+def _sample(row: dict[str, str], covariates: Sequence[str]) -> Sample:
     sample = Sample(Case.from_cells(row["image_id"], row), row["group"])
     sample.case.ties = Ties(
         row["patient"], row.get("sheet_group", ""), row["picture"], row.get("same_study", "")
     )
+    sample.case.covariates = {name: row[_header(name)] for name in covariates}
     if "array" in row:
         sample.sha256, sample.array = row["sha256"], Stored(row["array"], row["array_sha256"])
         width, height, slices, bits = (int(row[name]) for name in ("width", "height", "slices", "bits"))

@@ -10,6 +10,7 @@ import numpy as np
 from radloom import typed_json
 from radloom.base import Array
 from radloom.cache import arrays
+from radloom.cohort.covariates import Covariate, describe_covariates, encode
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.feature_sets import Configuration, configurations
 from radloom.learning.folds import Fold
@@ -28,7 +29,7 @@ MOST_INDICATORS = 200  # bounds the baseline's time and memory where nearly ever
 class Study:
     def __init__(self, job: Job) -> None:
         self.job, self.settings = job, job.settings.evaluation
-        self.samples = read_samples(job.input("samples"))
+        self.samples = read_samples(job.input("samples"), covariates=job.settings.covariates)
         self.cases = [sample.case for sample in self.samples]
         self.columns = table.feature_names(job.input("table"))
         self.table_findings = typed_json.read(job.input("table_findings"), TableFindings)
@@ -44,7 +45,15 @@ class Study:
 
     def dataset(self, columns: Sequence[str]) -> Dataset:
         features = table.read_columns(self.job.input("table"), columns)
-        return Dataset(features, list(columns), self.labels, self.sites, self._metadata)
+        return Dataset(features, list(columns), self.labels, self.sites, self._metadata, self._clinical)
+
+    @cached_property
+    def covariates(self) -> list[Covariate]:
+        return describe_covariates(self.job.settings.covariates, self.cases)
+
+    @cached_property
+    def _clinical(self) -> Array:
+        return encode(self.covariates, self.cases)
 
     @cached_property
     def configurations(self) -> dict[Configuration, list[str]]:
@@ -105,6 +114,7 @@ class Study:
             patients=any(case.ties.knows_patient for case in self.cases),
             sites=len(set(self.sites)) > 1,
             files=any(sample.facts for sample in self.samples),
+            covariates=tuple(self.job.settings.covariates),
         )
 
     @cached_property

@@ -1,0 +1,128 @@
+"""The clinical columns that `covariates` names, and their cells as numbers."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.cohort.case import Case, Cohort
+from radloom.cohort.labels import GAPS, usual_spellings
+from radloom.cohort.sheet import plain
+from radloom.errors import RadloomError
+from radloom.wording import canonical, some
+
+NO_TEXT = GAPS | {"", "-"}
+NO_NUMBER = NO_TEXT | {"none", "unknown", "missing", "nd", "#div/0!", "#num!", "#value!"}
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
+DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")  # 1,234 could be a thousand
+FEW_LEVELS, MOST_LEVELS = 12, 50
+
+
+@dataclass
+class Covariate:
+    name: str
+    levels: list[str]  # empty for a number
+
+    @property
+    def width(self) -> int:
+        """A column for each level, or one for the number; and then one for an empty cell."""
+        return max(len(self.levels), 1) + 1
+
+    def values(self, cases: Sequence[Case]) -> Array:
+        """Each case's number, or the position of its level. NaN for an empty cell or another level."""
+        cells = _cells(self.name, cases)
+        if self.levels:
+            position = {canonical(level): at for at, level in enumerate(self.levels)}
+            return np.array([position.get(canonical(cell), math.nan) for cell in cells], float)
+        numbers = _numbers(cells)
+        for case, cell in zip(cases, cells, strict=True):
+            if numbers[cell] is None:
+                raise RadloomError(
+                    f"The covariate {self.name!r} is a number, but {case.image_id} has {cell!r}. "
+                    "Correct or empty the cell."
+                )
+        return np.array([numbers[cell] for cell in cells], float)
+
+    def new_levels(self, cases: Sequence[Case]) -> list[str]:
+        known = NO_TEXT | set(map(canonical, self.levels))
+        cells = set(_cells(self.name, cases)) if self.levels else set()
+        return sorted(cell for cell in cells if canonical(cell) not in known)
+
+
+def find_covariates(cohort: Cohort, names: Sequence[str]) -> None:
+    """Gives each case its covariates under these names, however the sheet's headers spell them."""
+    if not names:
+        return
+    headers = list(dict.fromkeys(header for case in cohort.cases for header in case.covariates))
+    role_of = {plain(header): role for role, header in cohort.roles.items()}
+    for name in names:
+        matches = [name] if name in headers else [each for each in headers if plain(each) == plain(name)]
+        if len(matches) == 1:
+            for case in cohort.cases:
+                case.covariates[name] = case.covariates.pop(matches[0], "")
+        elif matches:
+            cohort.problems.append(
+                f"The covariate {name!r} could be {some(map(repr, matches))}. Spell it as one."
+            )
+        elif (role := role_of.get(plain(name))) in ("site", "group"):
+            for case in cohort.cases:
+                case.covariates[name] = case.site if role == "site" else case.ties.group
+        elif role:
+            cohort.problems.append(f"The column {name!r} is the {role}, so it cannot be a covariate.")
+        else:
+            remedy = (
+                f"The columns are {some(headers, 20)}." if headers else "Give a sheet or table that has it."
+            )
+            cohort.problems.append(f"There is no column for the covariate {name!r}. {remedy}")
+
+
+def describe_covariates(names: Sequence[str], cases: Sequence[Case]) -> list[Covariate]:
+    """Numbers, or levels of text. A few codes such as 1, 2, 3a and 3b are levels."""
+    covariates = []
+    for name in names:
+        cells = _cells(name, cases)
+        numbers = _numbers(cells)
+        filled = [cell for cell in cells if canonical(cell) not in NO_TEXT]
+        if not filled:
+            raise RadloomError(f"The covariate {name!r} is empty for every case.")
+        levels = sorted(set(usual_spellings(filled).values()), key=canonical)
+        words = sum(numbers[cell] is None for cell in filled)
+        is_number = not words or (2 * words < len(filled) and len(levels) > FEW_LEVELS)
+        if not is_number and len(levels) > min(MOST_LEVELS, max(FEW_LEVELS, len(filled) // 2)):
+            raise RadloomError(
+                f"The covariate {name!r} has {len(levels):,} different texts ({some(levels, 3)}), "
+                "too many to learn from. Give it as plain numbers, or as a few categories."
+            )
+        covariates.append(Covariate(name, [] if is_number else levels))
+        covariates[-1].values(cases)  # refuses a word among numbers
+    return covariates
+
+
+def encode(covariates: Sequence[Covariate], cases: Sequence[Case]) -> Array:
+    """(cases, columns), with each covariate's `width` in columns. An empty number stays NaN."""
+    columns = [np.empty((len(cases), 0))]
+    for covariate in covariates:
+        values = covariate.values(cases)[:, None]
+        columns += [
+            values == np.arange(len(covariate.levels)) if covariate.levels else values,
+            np.isnan(values),
+        ]
+    return np.ascontiguousarray(np.hstack(columns))
+
+
+def _cells(name: str, cases: Sequence[Case]) -> list[str]:
+    return [case.covariates[name] for case in cases]
+
+
+def _numbers(cells: Sequence[str]) -> dict[str, float | None]:
+    """By cell: NaN for a gap, and None for what is no number."""
+    commas = any(map(DECIMAL_COMMA.fullmatch, cells))
+    numbers: dict[str, float | None] = {}
+    for cell in set(cells):
+        text = canonical(cell.replace("−", "-"))
+        text = text.replace(",", ".") if commas else text
+        numbers[cell] = math.nan if text in NO_NUMBER else float(text) if NUMBER.fullmatch(text) else None
+    return numbers
