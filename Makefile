@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# scikit-image has no build for a later Python yet.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 # The pins are constraints, so that `make run` does not install the test tools.
 INSTALL := $(BIN)/python -m pip install --quiet --compile --constraint envs/requirements.txt
@@ -37,11 +39,11 @@ docs: .venv/run.ready
 	$(BIN)/python docs/generate.py
 
 pins:
-	uv pip compile pyproject.toml --universal --python-version 3.11 --extra slurm --extra network --group dev --group bench \
+	uv pip compile pyproject.toml --universal --python-version $(VERSION) --upgrade --extra slurm --extra network --group dev --group bench \
 		--no-header --no-annotate --quiet --output-file envs/requirements.txt
 
-.venv/run.ready: pyproject.toml envs/requirements.txt
-	$(PYTHON) -m venv .venv
+.venv/run.ready: .python-version pyproject.toml envs/requirements.txt
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q workflow

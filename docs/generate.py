@@ -13,7 +13,7 @@ from radloom.base import Section
 from radloom.settings import section_of, settings_model
 
 ROOT = Path(__file__).parents[1]
-CONDA_PYTHON = "3.11"
+CONDA_PYTHON = (ROOT / ".python-version").read_text().strip()
 LAUNCHER_ONLY = {"rich", "snakemake", "typer"}
 
 CONFIG_HEAD = """\

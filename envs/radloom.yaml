@@ -2,34 +2,34 @@
 channels:
 - conda-forge
 dependencies:
-- python=3.11
+- python=3.14
 - pip
 - pip:
   - charset-normalizer==3.5.3
   - cloudpickle==3.1.3
-  - imagecodecs==2026.3.6
+  - imagecodecs==2027.1.1
   - jinja2==3.1.6
   - joblib==1.6.0
   - matplotlib==3.11.2
-  - netpbmfile==2026.1.29
+  - netpbmfile==2026.10.15
   - nibabel==5.5.0
   - numba==0.68.1
-  - numpy==2.4.6
+  - numpy==2.5.5
   - opencv-python-headless==5.1.0.95
   - openpyxl==3.1.5
   - optuna==5.1.0
   - pandas==3.1.2
-  - pillow==13.0.0
+  - pillow==13.1.0
   - pyarrow==27.0.0
   - pydantic==2.14.4
   - pydicom==3.0.2
   - pynrrd==1.1.4
   - python-calamine==0.12.0
-  - pywavelets==1.9.0
+  - pywavelets==1.10.0
   - pyyaml==6.0.5
   - scikit-image==0.26.0
-  - scikit-learn==1.9.1
-  - scipy==1.17.1
+  - scikit-learn==1.10.0
+  - scipy==1.18.1
   - skops==0.16.0
   - threadpoolctl==3.8.0
-  - tifffile==2026.3.3
+  - tifffile==2027.1.6

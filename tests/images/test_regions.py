@@ -114,7 +114,7 @@ def test_a_nifti_without_a_real_position_goes_voxel_for_voxel(made_up, flips, tm
 def test_a_position_that_may_be_made_up_is_not_believed():
     centred = nibabel.affines.from_matvec(np.eye(3), [-1, -10, -2])
     for places in ((centred, np.eye(4)), (np.eye(4), centred)):
-        image, mask = map(nibabel.Nifti1Image, (NUMBERS, MASK), places)
+        image, mask = map(nibabel.Nifti1Image, (NUMBERS, MASK), places, strict=False)
         with pytest.raises(BadImage, match="starts at the origin"):
             selected(image, mask)
 

@@ -2,7 +2,6 @@ import warnings
 
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
@@ -16,7 +15,6 @@ from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.fitting import evaluate, fit, train, unchecked
 from radloom.learning.folds import training_fold
 from radloom.learning.forest import Forest
-from radloom.learning.learners import configure
 from radloom.learning.pairwise import Neighbours
 from radloom.learning.settings import EvaluationSettings
 
@@ -64,15 +62,6 @@ def test_a_stored_c_means_the_same_penalty_in_any_scikit_learn(C):
     # At the optimum, the gradient of C × the summed log loss cancels that of half the squared norm.
     pull = C * pipeline[:-1].transform(X).T @ (labels.y - pipeline.predict_proba(X)[:, 1])
     assert pipeline[-1].coef_[0] == pytest.approx(pull, abs=0.03 * C)
-
-
-def test_c_becomes_alpha_where_scikit_learn_has_deprecated_it():
-    class Later(BaseEstimator):
-        def __init__(self, alpha=1.0, C="deprecated"):
-            self.alpha, self.C = alpha, C
-
-    configure(step := Later(), "C", 0.01)
-    assert step.get_params() == {"alpha": 100, "C": "deprecated"}
 
 
 def test_fitting_hides_no_deprecation(recwarn):

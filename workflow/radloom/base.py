@@ -1,12 +1,12 @@
 """Types that every stage shares."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-Array: TypeAlias = NDArray[Any]
-Json: TypeAlias = dict[str, JsonValue]  # settings as a file records them
+type Array = NDArray[Any]
+type Json = dict[str, JsonValue]  # settings as a file records them
 
 
 class Section(BaseModel):

@@ -6,7 +6,7 @@ Jobs take it in two halves, `prepare` and then the extractor, with the cache bet
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 import PIL.Image
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from radloom.settings import Settings
 
 JURY = 5  # images that are read to learn whether a cohort is one of volumes
-Item = TypeVar("Item")
 
 
 class NibabelImage(Protocol):
@@ -35,7 +34,7 @@ class NibabelImage(Protocol):
     def dataobj(self) -> Any: ...
 
 
-Source: TypeAlias = str | os.PathLike[str] | Array | PIL.Image.Image | NibabelImage | Image | Hashed | Bundle
+type Source = str | os.PathLike[str] | Array | PIL.Image.Image | NibabelImage | Image | Hashed | Bundle
 
 
 @contextmanager
@@ -82,7 +81,7 @@ def _read(source: Source, wanted: Wanted, pattern: str = "auto", outlines: Colle
         return _folder(source).read(wanted, pattern, outlines)
 
 
-def _folder(path: str | os.PathLike[str]) -> "Folder":
+def _folder(path: str | os.PathLike[str]) -> Folder:
     from radloom.images.readers.dicom_folders import Folder
 
     return Folder(os.fspath(path))
@@ -103,7 +102,7 @@ def _read_masks(source: Source) -> list[Mask]:
         raise BadImage(f"its mask cannot be read: {error}") from error
 
 
-def load(image: Source, masks: Sequence[Source], settings: "Settings") -> tuple[Image, list[Mask]]:
+def load(image: Source, masks: Sequence[Source], settings: Settings) -> tuple[Image, list[Mask]]:
     """The volume or picture that the settings choose, on an even grid, and those masks that belong to it."""
     given = [_read_masks(mask) for mask in masks if settings.masks != "none"]
     outlines = [mask.drawn_on for found in given for mask in found if isinstance(mask, Structures)]
@@ -114,7 +113,7 @@ def load(image: Source, masks: Sequence[Source], settings: "Settings") -> tuple[
         return stacks.regular(source, bridge_gaps=settings.on_missing_slice == "interpolate"), own
 
 
-def is_volume(image: Source, masks: Sequence[Source], settings: "Settings") -> bool | None:
+def is_volume(image: Source, masks: Sequence[Source], settings: Settings) -> bool | None:
     """None for a bad image, whose fault is told when it is measured."""
     try:
         return len(load(image, masks, settings)[0].values) > 1
@@ -122,7 +121,7 @@ def is_volume(image: Source, masks: Sequence[Source], settings: "Settings") -> b
         return None
 
 
-def mostly(items: Sequence[Item], test: Callable[[Item], bool | None]) -> bool:
+def mostly[Item](items: Sequence[Item], test: Callable[[Item], bool | None]) -> bool:
     """Whether it holds for at least half of a few evenly spread items. One that gives None has no say."""
     votes = {True: 0, False: 0}
     spread = items[:: max(len(items) // JURY, 1)]
@@ -135,7 +134,7 @@ def mostly(items: Sequence[Item], test: Callable[[Item], bool | None]) -> bool:
 
 
 def prepare(
-    image: Source, masks: Sequence[Source], settings: "Settings", watch: Watch | None = None
+    image: Source, masks: Sequence[Source], settings: Settings, watch: Watch | None = None
 ) -> Preprocessed:
     source, regions = load(image, masks, settings)
     with naming_the_file(image):
@@ -145,8 +144,8 @@ def prepare(
 def measure(
     image: Source,
     masks: Sequence[Source],
-    settings: "Settings",
-    extractor: "Extractor",
+    settings: Settings,
+    extractor: Extractor,
     families: Collection[str] | None = None,
 ) -> tuple[dict[str, float], Preprocessed]:
     """The features by column, and the working image. A `BadImage` names the file."""
@@ -155,7 +154,7 @@ def measure(
 
 
 def measure_alone(
-    image: Source, masks: Sequence[Source], configure: Callable[[bool], tuple["Settings", "Extractor"]]
+    image: Source, masks: Sequence[Source], configure: Callable[[bool], tuple[Settings, Extractor]]
 ) -> tuple[dict[str, float], Preprocessed]:
     """For an image of no cohort. `configure` is told whether it is a volume."""
     settings, extractor = configure(False)  # a wrong setting is told before the image is read
@@ -179,7 +178,7 @@ def _blaming(image: Source) -> Iterator[None]:
 
 
 def _features(
-    working: Preprocessed, extractor: "Extractor", families: Collection[str] | None
+    working: Preprocessed, extractor: Extractor, families: Collection[str] | None
 ) -> tuple[dict[str, float], Preprocessed]:
     wholes = {
         name: extractor.families[name].whole

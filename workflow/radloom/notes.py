@@ -1,9 +1,9 @@
 """Things to tell the user. Code goes by a note's kind and severity, never by its wording."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
-Kind: TypeAlias = Literal[
+type Kind = Literal[
     "synthetic",
     "files",
     "classes",
@@ -16,7 +16,7 @@ Kind: TypeAlias = Literal[
     "findings",
     "model",
 ]
-Severity: TypeAlias = Literal["info", "warning"]  # a warning may change how the scores are read
+type Severity = Literal["info", "warning"]  # a warning may change how the scores are read
 
 
 class Note(NamedTuple):

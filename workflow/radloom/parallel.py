@@ -7,15 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from radloom.errors import RadloomError
 
 PLUGIN_MODULES = "radloom_plugin_"  # how their names start
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _function: Callable[[Any], Any]
 
@@ -34,7 +32,9 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
+def parallel_map[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Result]:
     """Results in order. Forked workers share the parent's imports and whatever `function` holds."""
     workers = min(workers, len(items))
     if workers <= 1:
@@ -54,7 +54,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item], work
         ) from None
 
 
-def _without_fork(
+def _without_fork[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Iterator[Result]:
     """Unlike multiprocessing's, joblib's new processes do not run the user's script again."""

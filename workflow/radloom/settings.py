@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import yaml
 from pydantic import Field, ValidationError, create_model
@@ -23,7 +23,7 @@ from radloom.network.family import NAME as NETWORK
 from radloom.network.family import Choice, family_of
 from radloom.plugins import load_plugins
 
-Layer: TypeAlias = Mapping[str, object]  # settings as someone gave them, not yet checked
+type Layer = Mapping[str, object]  # settings as someone gave them, not yet checked
 
 
 class ReportSettings(Section):
@@ -65,7 +65,7 @@ class Settings(CohortSettings):
             path for path in (None if self.is_demo else self.input, self.labels, self.marks_sheet) if path
         ]
 
-    def for_masked(self, volumes: bool) -> "Settings":
+    def for_masked(self, volumes: bool) -> Settings:
         """With what depends on whether the images that have masks are volumes spelt out."""
         slices = self.preprocess.slices
         if slices == "auto":
@@ -79,7 +79,7 @@ class Settings(CohortSettings):
             parts["features"] = self.features.model_copy(update={"families": families})
         return self.model_copy(update=parts)
 
-    def with_absolute_paths(self) -> "Settings":
+    def with_absolute_paths(self) -> Settings:
         """For a process that starts in another folder."""
         plugins = list(map(os.path.abspath, self.features.plugins))
         network = self.features.network

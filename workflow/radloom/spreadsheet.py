@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import TypeAlias
 
-Cell: TypeAlias = str | float | None
-Row: TypeAlias = dict[str, Cell]  # by heading
+type Cell = str | float | None
+type Row = dict[str, Cell]  # by heading
 
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")

@@ -2,11 +2,9 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pydantic import ConfigDict, TypeAdapter
-
-Value = TypeVar("Value")
 
 
 @cache
@@ -15,13 +13,13 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(list[kind], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
-def dump(value: Value, kind: type[Value]) -> bytes:
+def dump[Value](value: Value, kind: type[Value]) -> bytes:
     return _adapter(cast(Any, kind)).dump_json([value])[1:-1]
 
 
-def parse(data: bytes, kind: type[Value]) -> Value:
+def parse[Value](data: bytes, kind: type[Value]) -> Value:
     return cast(Value, _adapter(cast(Any, kind)).validate_json(b"[%b]" % data)[0])
 
 
-def read(path: Path, kind: type[Value]) -> Value:
+def read[Value](path: Path, kind: type[Value]) -> Value:
     return parse(path.read_bytes(), kind)

@@ -60,7 +60,7 @@ class StudyModel:
 
     def predict(
         self, images: Source | Iterable[Any], cores: int = 1, maps: Location | None = None
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """One row per image: image_id, predicted, probability_<class>..., unusual and in_training.
 
         `images` is a folder, a sheet, a DataFrame, one image, or a list of images or (image, mask) tuples.

@@ -62,7 +62,7 @@ def read_description(root: Path, key: str) -> Description | None:
     """None if it is missing or has been altered, as for `read`."""
     try:
         content = json.loads((root / array_path(key, "json")).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
     if not isinstance(content, dict) or content.pop("checksum", None) != _checksum(content):
         return None

@@ -75,7 +75,7 @@ def read_features(path: Path) -> FeatureFile | None:
         values = np.from_dlpack(file.read(["value"], use_threads=False)["value"].combine_chunks())
         origin = json.loads(file.metadata.metadata[b"radloom"])
         whole = origin["values_sha256"] == sha256(values.data)
-    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+    except OSError, ValueError, KeyError, TypeError, pa.ArrowException:
         return None
     return (
         FeatureFile(values, _split(values, origin.get("blocks", [])), origin, sha256(data)) if whole else None

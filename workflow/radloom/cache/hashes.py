@@ -32,7 +32,7 @@ class HashCache:
         self._path = path
         try:
             self._known = {name: FileFacts(*facts) for name, facts in json.loads(path.read_bytes()).items()}
-        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, AttributeError):
+        except FileNotFoundError, NotADirectoryError, ValueError, TypeError, AttributeError:
             self._known = {}
         self._tag, self._holds = tag, holds
         self.seen: dict[str, FileFacts] = {}
@@ -64,7 +64,7 @@ class HashCache:
     def _see(self, path: str, tag: Callable[[str], str] | None) -> FileFacts | None:
         try:
             status = os.stat(path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         if not ((facts := self._known.get(path)) and facts.state == state and self._holds(facts.tag)):

@@ -20,5 +20,5 @@ def read(path: Path) -> dict[str, Array]:
     try:
         with path.open("rb") as file:
             return dict(np.load(file))
-    except (FileNotFoundError, EOFError, ValueError, BadZipFile):
+    except FileNotFoundError, EOFError, ValueError, BadZipFile:
         return {}

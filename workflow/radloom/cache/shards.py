@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
@@ -20,7 +19,7 @@ from radloom.errors import RadloomError
 from radloom.images.facts import Facts
 from radloom.images.readers.files import Bundle, Hashed
 
-AddressedCases: TypeAlias = list[tuple[Case, list[Address]]]  # an address for each scan
+AddressedCases = list[tuple[Case, list[Address]]]  # an address for each scan
 
 
 @dataclass(slots=True)
@@ -66,7 +65,10 @@ class Task:
             if files := self.scan.members.get(name):
                 paths = (os.path.join(root, file) for file in files)
                 sources.append(
-                    Bundle(os.path.join(root, name), list(map(Hashed, paths, self.address.members[name])))
+                    Bundle(
+                        os.path.join(root, name),
+                        list(map(Hashed, paths, self.address.members[name], strict=True)),
+                    )
                 )
             else:
                 sources.append(Hashed(os.path.join(root, name), sha256))
@@ -109,6 +111,6 @@ def read_part(path: Path, name: str) -> Array:
     try:
         with np.load(path) as table:
             return np.asarray(table[name])
-    except (BadZipFile, ValueError, KeyError):
+    except BadZipFile, ValueError, KeyError:
         path.unlink()
         raise RadloomError(f"{path} was damaged. Run the same command again, which rebuilds it.") from None

@@ -28,13 +28,13 @@ class Scan:
     members: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, image: str, masks: list[str]) -> "Scan":
+    def of(cls, image: str, masks: list[str]) -> Scan:
         return cls([image], [Region("mask", masks)] if masks else [])
 
     def set_masks(self, masks: list[str]) -> None:
         self.regions = [Region("mask", masks)] if masks else []
 
-    def with_masks(self, masks: list[str]) -> "Scan":
+    def with_masks(self, masks: list[str]) -> Scan:
         return Scan(self.files, [Region("mask", masks)] if masks else [], dict(self.members))
 
     @property
@@ -88,7 +88,7 @@ class Case:
     teaches: bool = False  # its class is left out of the study, so it only teaches the finder
 
     @classmethod
-    def from_cells(cls, image_id: str, cells: Mapping[str, str]) -> "Case":
+    def from_cells(cls, image_id: str, cells: Mapping[str, str]) -> Case:
         """From a row's cells, by role."""
         return cls(
             image_id,

@@ -34,7 +34,7 @@ class Header(NamedTuple):
     study: str = ""
 
     @classmethod
-    def of(cls, tag: str) -> "Header":
+    def of(cls, tag: str) -> Header:
         return cls(*tag.partition(EDITION)[0].split(","))
 
     @property

@@ -27,7 +27,7 @@ class Mark:
         in_box = np.asarray(np.maximum(across, down))
         return in_box if self.shape == "box" else self._from_outline(x, y, near=in_box < 2)
 
-    def scaled(self, across: float, down: float) -> "Mark":
+    def scaled(self, across: float, down: float) -> Mark:
         """Of a circle or a box."""
         return Mark(self.shape, self.x * across, self.y * down, self.width * across, self.height * down)
 

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -28,8 +27,8 @@ WORD_END = re.compile(r"[-_. ]|(?<=\d)(?=[A-Za-z])")
 SAMPLE = 3  # files that are read of each kind of name
 MOST_LABELS = 32
 
-Masks: TypeAlias = dict[str, list[str]]  # by their image's stem
-Judge: TypeAlias = Callable[[str, bool], bool | None]
+type Masks = dict[str, list[str]]  # by their image's stem
+type Judge = Callable[[str, bool], bool | None]
 
 
 def separate_masks(
@@ -168,7 +167,7 @@ def _holds_a_mask(root: Path, path: str, hinted: bool) -> bool | None:
     """
     try:
         values = read_image(str(root / path)).values
-    except (BadImage, OSError):
+    except BadImage, OSError:
         return None
     if values.ndim == 4:
         values = values.sum(axis=-1, dtype=np.float32)

@@ -68,7 +68,7 @@ class Likenesses:
         thumbnails: Sequence[bytes] = (),
         sketches: Sequence[Array] = (),
         names: Sequence[Names] = (),
-    ) -> "Likenesses":
+    ) -> Likenesses:
         small = np.frombuffer(b"".join(thumbnails), np.uint8).reshape(len(cases), -1)
         return cls(
             cases,
@@ -92,7 +92,7 @@ class Likenesses:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Likenesses":
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Likenesses:
         """Format 1 has only ids, patients and thumbnails."""
         ids = arrays["image_id"].tolist()
         patients, groups, tokens, hashes = (

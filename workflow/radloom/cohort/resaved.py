@@ -37,7 +37,7 @@ def find_resaved(
 
 
 def _with_one_id(
-    known: "_OldRows", new: Array, old_ids: Sequence[str], new_ids: Sequence[str]
+    known: _OldRows, new: Array, old_ids: Sequence[str], new_ids: Sequence[str]
 ) -> list[tuple[int, int]]:
     """Any two tables have a row 7, so numbers count as ids only if nearly all of those rows agree."""
     row_of = {name: row for row, name in enumerate(old_ids)}

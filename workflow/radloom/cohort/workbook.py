@@ -68,7 +68,7 @@ class Workbook:
     def _part(self, name: str) -> bytes:
         try:
             return zipfile.ZipFile(io.BytesIO(self._data)).read(name)
-        except (zipfile.BadZipFile, KeyError):
+        except zipfile.BadZipFile, KeyError:
             return b""
 
     def _unreadable(self, error: CalamineError) -> RadloomError:

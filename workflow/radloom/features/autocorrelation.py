@@ -29,7 +29,7 @@ def moran_and_geary(values: Array, inside: Array, spacing: tuple[float, ...]) ->
 
     share = min(1.0, EXACT_SIDE / count ** (1 / 3))
     kept = tuple(math.ceil(share * size) + 1 for size in inside.shape)
-    (up, _, frequencies), (down, *_), (across, *_) = map(_basis, inside.shape, kept)
+    (up, _, frequencies), (down, *_), (across, *_) = map(_basis, inside.shape, kept, strict=True)
     weights, rest = _weights(inside.shape, kept, spacing)
     planes = (down @ (fields.reshape(-1, across.shape[1]) @ across.T).reshape(*fields.shape[:3], -1)).reshape(
         3, len(inside), -1
@@ -61,7 +61,7 @@ def _weights(
     shape: tuple[int, ...], kept: tuple[int, ...], spacing: tuple[float, ...]
 ) -> tuple[Array, float]:
     """The mean of their spectrum beyond the kept frequencies, and before it the kept part less that mean."""
-    (_, up, first), (_, down, second), (_, across, third) = map(_basis, shape, kept)
+    (_, up, first), (_, down, second), (_, across, third) = map(_basis, shape, kept, strict=True)
     z, y, x = (
         np.square(np.arange(size, dtype=np.float32) * np.float32(step))
         for size, step in zip(shape, spacing, strict=True)

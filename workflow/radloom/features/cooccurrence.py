@@ -85,7 +85,7 @@ class Marginals(NamedTuple):
     covariance: Array
 
     @classmethod
-    def of(cls, p: Array) -> "Marginals":
+    def of(cls, p: Array) -> Marginals:
         matrices, levels, _ = p.shape
         cells, p_i, p_j = p.reshape(matrices, -1), p.sum(axis=2), p.sum(axis=1)
         p_sum, p_k = (

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Extractor:
     """The families that some settings choose, for images with or without masks."""
 
-    def __init__(self, settings: "FeatureSettings", masked: bool, same_slices: bool = False) -> None:
+    def __init__(self, settings: FeatureSettings, masked: bool, same_slices: bool = False) -> None:
         """`same_slices` is for models of format 1: a slice too small for one family is left out of all."""
         self.bins, self.same_slices = settings.bins, same_slices
         self.families = {name: settings.known[name] for name in settings.chosen(masked)}

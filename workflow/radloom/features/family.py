@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
@@ -18,9 +18,7 @@ from radloom.images.working import Scope
 if TYPE_CHECKING:
     from radloom.images.preprocess import Preprocessed
 
-Options = TypeVar("Options", bound=Section)
-Shared = TypeVar("Shared")
-Box: TypeAlias = tuple[slice, slice]
+type Box = tuple[slice, slice]
 
 
 class RegionTooSmall(BadImage):
@@ -47,7 +45,7 @@ class View:
     _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, pixels: Array) -> "View":
+    def of(cls, pixels: Array) -> View:
         """All of a bare (rows, columns) array."""
         return cls(Image(pixels[None]))
 
@@ -102,7 +100,7 @@ class View:
         )
         return rows, columns
 
-    def shared(self, make: Callable[["View"], Shared]) -> Shared:
+    def shared[Shared](self, make: Callable[[View], Shared]) -> Shared:
         """Compute something that several families need, once."""
         if make not in self._shared:
             self._shared[make] = make(self)
@@ -110,7 +108,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Family(Generic[Options]):
+class Family[Options: Section]:
     options: type[Options]
     compute: Callable[[View, Options], dict[str, float]] | None
     columns: Callable[[Options], dict[str, str]]  # name and description, in the table's order
@@ -121,7 +119,7 @@ class Family(Generic[Options]):
     borrows: tuple[str, ...] = ()  # other families whose options change this one's values
     lengths: bool = False  # some values are in millimetres if the file gives a spacing, and else in pixels
     # Instead of `compute`, for a network: every column's value, from the image at its full size.
-    whole: Callable[["Preprocessed"], Array] | None = None
+    whole: Callable[[Preprocessed], Array] | None = None
     # For a volume as a whole. Without it, each slice is computed and the values are averaged.
     pooled: Callable[[Voxels, Options], dict[str, float]] | None = None
     planar: bool = True  # if not, even a picture is given to `pooled`, as a volume of one slice

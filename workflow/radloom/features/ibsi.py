@@ -1,7 +1,7 @@
 """What IBSI's families have in common. Their columns are named by IBSI's own tags."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from radloom.base import Section
 from radloom.features.family import Family, NoOptions
@@ -12,7 +12,7 @@ MATRICES = ("cm", "rlm", "szm", "dzm", "ngt", "ngl")
 FAMILIES = ("morph", "loc", "stat", "ih", "ivh", *MATRICES)
 REFERENCE = "Zwanenburg A, et al. The Image Biomarker Standardization Initiative. Radiology 2020;295:328-338."
 
-Features: TypeAlias = Mapping[str, tuple[str, str]]  # by column: IBSI's code, and a description
+type Features = Mapping[str, tuple[str, str]]  # by column: IBSI's code, and a description
 
 
 def ibsi_family(

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, create_model, field_validator
 
@@ -12,7 +12,7 @@ from radloom.features import families, ibsi
 from radloom.features.bins import MOST_LEVELS, Bins
 from radloom.features.family import Family
 
-Families: TypeAlias = Mapping[str, Family[Any]]
+type Families = Mapping[str, Family[Any]]
 
 BUILT_IN: Families = {
     module.name: importlib.import_module(f"{families.__name__}.{module.name}").FAMILY

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from radloom.features.statistics import FLAT
 from radloom.images.boxes import Block, box_around
 from radloom.images.image import Image
 from radloom.images.working import Scope
-
-Shared = TypeVar("Shared")
 
 
 @dataclass
@@ -82,7 +80,7 @@ class Voxels:
         return ordered[edges[:-1]].astype(np.float64), (edges[1:] - edges[:-1]).astype(np.float64)
 
     @property
-    def discretised(self) -> "Levels":
+    def discretised(self) -> Levels:
         return self.shared(discretise, self.bins or DEFAULT_BINS)
 
     def framed(self, held: Array, dtype: type, border: int = 1) -> Array:
@@ -99,7 +97,7 @@ class Voxels:
         slices, rows, columns = (min(border, size) for size in self.inside.shape)
         return slices if self.dimensions == 3 else 0, rows, columns
 
-    def shared(self, make: Callable[..., Shared], *arguments: Any) -> Shared:
+    def shared[Shared](self, make: Callable[..., Shared], *arguments: Any) -> Shared:
         """Compute `make(voxels, *arguments)` once, for all the families that need it."""
         key = make, *arguments
         if key not in self._shared:

@@ -1,11 +1,9 @@
 """Boxes of voxels."""
 
-from typing import TypeAlias
-
 from radloom.base import Array
 from radloom.images.image import bounding_box
 
-Block: TypeAlias = tuple[slice, ...]  # along slices, rows and columns
+type Block = tuple[slice, ...]  # along slices, rows and columns
 
 
 def box_around(mask: Array) -> Block:

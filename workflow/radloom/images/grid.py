@@ -33,7 +33,7 @@ class Stack:
     starts: Array | None  # (slices, 3): each slice's first pixel. None unless it is sheared
 
     @classmethod
-    def of(cls, image: Image) -> "Stack":
+    def of(cls, image: Image) -> Stack:
         steps = image.affine[:3, :3].T
         products = (steps @ steps.T).tolist()
         sizes = [math.sqrt(products[axis][axis]) for axis in range(3)]

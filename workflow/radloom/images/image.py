@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ VOXEL_FORMATS = ("NIfTI", "NRRD", "MetaImage")  # their arrays run x, y, z, and 
 
 # How much of the affine the file gave: none of it; the pixels' proportions; their size; or all of it.
 # With the first two, lengths are in pixels.
-Geometry: TypeAlias = Literal["none", "aspect", "spacing", "position"]
+type Geometry = Literal["none", "aspect", "spacing", "position"]
 
 
 @dataclass
@@ -44,10 +44,10 @@ class Identity(NamedTuple):
     patient: str = ""
     is_emission: bool = False  # PET or SPECT, whose scanner records a CT or MR in the same space
 
-    def shares_series(self, other: "Identity") -> bool:
+    def shares_series(self, other: Identity) -> bool:
         return not set(self.series).isdisjoint(other.series)
 
-    def shares_space(self, other: "Identity") -> bool:
+    def shares_space(self, other: Identity) -> bool:
         return self.patient == other.patient and not set(self.spaces).isdisjoint(other.spaces)
 
 
@@ -55,7 +55,7 @@ class Identity(NamedTuple):
 class Acquired:
     """The uneven slices that a volume was resampled from. Masks are placed on those first."""
 
-    grid: "Image"  # its values are a placeholder
+    grid: Image  # its values are a placeholder
     follow: Callable[[Array], Array]  # from a region on that grid to one on the volume's
 
 
@@ -152,14 +152,14 @@ class Image:
         self.rearrange(turn.apply)
         self.encoding.turn = turn
 
-    def take_slices(self, start: int, stop: int) -> "Image":
+    def take_slices(self, start: int, stop: int) -> Image:
         if (start, stop) == (0, len(self.values)):
             return self
         return self.regridded(self.values[start:stop], origin=(start, 0, 0))
 
     def regridded(
         self, values: Array, origin: tuple[float, ...] = (0, 0, 0), steps: tuple[float, ...] = (1, 1, 1)
-    ) -> "Image":
+    ) -> Image:
         """With `values` that start at the index `origin` of this grid, and lie `steps` apart."""
         to_this_grid = np.diag([*steps, 1.0])
         to_this_grid[:3, 3] = origin

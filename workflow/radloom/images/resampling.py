@@ -30,7 +30,7 @@ class Resampler:
     slant: float  # columns that each row of the volume is shifted by
 
     @classmethod
-    def of(cls, stack: Stack, grid: Grid, region: Block, interpolation: Interpolation) -> "Resampler":
+    def of(cls, stack: Stack, grid: Grid, region: Block, interpolation: Interpolation) -> Resampler:
         def read(indices: Array, axis: int) -> slice:
             low = min(math.floor(indices.min()) - SUPPORT[interpolation], region[axis].start)
             high = max(math.ceil(indices.max()) + SUPPORT[interpolation] + 1, region[axis].stop)

@@ -8,13 +8,13 @@ from functools import cached_property
 from itertools import pairwise
 from posixpath import dirname
 from statistics import median_low
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from radloom.errors import BadImage
 from radloom.images.image import Identity
 from radloom.wording import count, some
 
-Kind: TypeAlias = Literal["scan", "outline", "localizer", "screen capture", "dose map", "report", "damaged"]
+type Kind = Literal["scan", "outline", "localizer", "screen capture", "dose map", "report", "damaged"]
 
 SAME_PLACE = 0.01  # mm
 FAR_APART = 10  # mm. Slices beyond this and three times their thickness were picked from a scan

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,8 +10,8 @@ from radloom.base import Section
 from radloom.images.image import HOUNSFIELD
 from radloom.wording import listed
 
-Scale: TypeAlias = Literal["physical", "robust", "nominal"] | tuple[float, float]
-Interpolation: TypeAlias = Literal["linear", "cubic", "nearest"]
+type Scale = Literal["physical", "robust", "nominal"] | tuple[float, float]
+type Interpolation = Literal["linear", "cubic", "nearest"]
 
 DEFAULT_SPACING = 1.0  # mm, for volumes with masks
 CT_WINDOW = (-1000.0, 400.0)  # HU: from air to bone

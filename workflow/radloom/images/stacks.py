@@ -51,7 +51,7 @@ class _Grid:
     shifts: Array  # (acquired slices, 2): the rows and columns by which each lies off the stack's line
 
     @classmethod
-    def through(cls, image: Image, heights: Array) -> "_Grid":
+    def through(cls, image: Image, heights: Array) -> _Grid:
         """From the first slice to the last, in steps of about the smallest gap."""
         gaps, acquired = np.diff(heights), np.arange(len(heights))
         slack = min(max(ROUNDING, 0.02 * gaps.mean()), gaps.mean() / 4)

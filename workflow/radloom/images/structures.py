@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from radloom.errors import BadImage, EmptyMask
 from radloom.images.image import Identity, Image
 from radloom.wording import normalise, some
 
-Label: TypeAlias = int | str | None  # the setting `mask_label`
+type Label = int | str | None  # the setting `mask_label`
 MOST_NAMES = 40  # in a message. A radiotherapy plan has a few dozen
 
 
@@ -29,7 +28,7 @@ class Structures:
     drawn_on: Identity = field(default_factory=Identity)
 
 
-Mask: TypeAlias = Image | Structures
+type Mask = Image | Structures
 
 
 def choose(structures: Sequence[Structure], label: Label) -> list[Structure]:

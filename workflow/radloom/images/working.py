@@ -44,7 +44,7 @@ class Working(Image):
     scope: Scope = field(default_factory=Scope)
 
     @classmethod
-    def of(cls, image: Image, scope: Scope) -> "Working":
+    def of(cls, image: Image, scope: Scope) -> Working:
         return cls(image.values, image.affine, image.geometry, image.unit, scope=scope)
 
 

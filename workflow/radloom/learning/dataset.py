@@ -14,7 +14,7 @@ class Labels:
     y: Array  # positions in `classes`
     groups: Array  # integers
 
-    def __getitem__(self, rows: Array | slice) -> "Labels":
+    def __getitem__(self, rows: Array | slice) -> Labels:
         return Labels(self.classes, self.y[rows], self.groups[rows])
 
     def groups_per_class(self) -> list[int]:
@@ -35,7 +35,7 @@ class Dataset:
     teachers: list[Teacher] = field(default_factory=list)  # which are no cases
 
     @classmethod
-    def of(cls, features: Array, labels: Labels | None = None, columns: list[str] | None = None) -> "Dataset":
+    def of(cls, features: Array, labels: Labels | None = None, columns: list[str] | None = None) -> Dataset:
         """Features alone. Without labels, these are new cases, to be scored."""
         size, width = features.shape
         labels = labels or Labels([], np.full(size, -1), np.arange(size))
@@ -47,7 +47,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.features)
 
-    def __getitem__(self, rows: Array | slice) -> "Dataset":
+    def __getitem__(self, rows: Array | slice) -> Dataset:
         return replace(
             self,
             features=self.features[rows],
@@ -58,5 +58,5 @@ class Dataset:
             pictures=self.pictures[rows] if len(self.pictures) else self.pictures,
         )
 
-    def with_features(self, features: Array) -> "Dataset":
+    def with_features(self, features: Array) -> Dataset:
         return replace(self, features=features)

@@ -6,7 +6,7 @@ imports what it needs only when it is built.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from radloom.learning.dataset import Dataset
 if TYPE_CHECKING:
     from radloom.learning.settings import EvaluationSettings
 
-Parameters: TypeAlias = dict[str, int | float]
-Grid: TypeAlias = dict[str, list[int] | list[float]]  # by `step__parameter`, the most cautious values first
-Search: TypeAlias = Literal["grid", "bayesian"]
+type Parameters = dict[str, int | float]
+type Grid = dict[str, list[int] | list[float]]  # by `step__parameter`, the most cautious values first
+type Search = Literal["grid", "bayesian"]
 CLINICAL = "clinical"
 PENALTIES = [0.001, 0.01, 0.1, 1.0]
 
@@ -26,7 +26,7 @@ PENALTIES = [0.001, 0.01, 0.1, 1.0]
 class Context(NamedTuple):
     """What a learner is built for."""
 
-    settings: "EvaluationSettings"
+    settings: EvaluationSettings
     columns: int  # that reach it, after any selection
 
     @property
@@ -62,8 +62,8 @@ def usual_scores(classifier: Any, X: Array) -> Array:
 
 
 def configure(step: Any, name: str, value: float) -> None:
-    """Set a parameter by its name in the grids and in stored models, whichever scikit-learn is installed."""
-    if name == "C" and hasattr(step, "alpha"):  # logistic regression, from scikit-learn 1.10 on
+    """Set a parameter by its name in the grids and in stored models."""
+    if name == "C" and hasattr(step, "alpha"):  # logistic regression
         name, value = "alpha", 1 / value
     step.set_params(**{name: value})
 
@@ -75,7 +75,7 @@ class Learner:
     members: tuple[str, ...] = ()  # instead of `build`: it averages these learners' probabilities
     sees: Callable[[Dataset], Array] = lambda dataset: dataset.features
     scores: Callable[[Any, Array], Array] = usual_scores
-    search: Callable[["EvaluationSettings"], Search] | None = None  # None if it has nothing to tune
+    search: Callable[[EvaluationSettings], Search] | None = None  # None if it has nothing to tune
     settings: tuple[str, ...] = ()  # that it reads, besides those that all do
     sweep: Sweep | None = None
     linear: bool = False  # its time grows only linearly with the rows, so it gets more of them
@@ -87,7 +87,7 @@ class Learner:
     baseline: bool = False  # not the user's to choose, never selected, and `select` leaves it every column
 
 
-def _by_grid(settings: "EvaluationSettings") -> Search:
+def _by_grid(settings: EvaluationSettings) -> Search:
     return "grid"
 
 

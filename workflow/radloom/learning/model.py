@@ -23,7 +23,7 @@ class Model:
     finder_votes: bool = False
 
     @classmethod
-    def fit(cls, name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> "Model":
+    def fit(cls, name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> Model:
         """Without its finder, which is fitted by itself."""
         parts = [part for part in fitted_parts(name) if not LEARNERS[part].finds]
         members = [fit(part, dataset, fold, settings)[0] for part in parts]

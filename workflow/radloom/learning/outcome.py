@@ -32,7 +32,7 @@ class Outcomes:
     swept: dict[int, list[Outcome]] = field(default_factory=dict)  # the same for each value of its sweep
 
     @classmethod
-    def joined(cls, parts: Sequence["Outcomes"]) -> "Outcomes":
+    def joined(cls, parts: Sequence[Outcomes]) -> Outcomes:
         swept = {value: [each for part in parts for each in part.swept[value]] for value in parts[0].swept}
         return cls([each for part in parts for each in part.folds], swept)
 

@@ -118,7 +118,7 @@ def load(path: Path) -> SavedModel:
     try:
         with unchecked():
             return _load(folder)
-    except (RadloomError, MemoryError):
+    except RadloomError, MemoryError:
         raise
     except Exception as error:  # whatever a file's content makes the libraries raise
         cause = " ".join(str(error).split())[:200]

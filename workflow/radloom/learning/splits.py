@@ -143,7 +143,7 @@ def _by_user(labels: Labels, test: Array) -> Design:
         f"the given split ({np.sum(assigned == TRAIN_ONLY):,} training and {test.sum():,} test images)"
     )
     note = (
-        f"Left out of training: {count(shared.sum(), 'image')} sharing a patient or "
+        f"Left out of training: {count(int(shared.sum()), 'image')} sharing a patient or "
         "picture with the test part. "
         "See metrics/left_out.csv."
     )

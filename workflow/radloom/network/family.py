@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from radloom.base import Array
 from radloom.features.family import Family, NoOptions
@@ -19,7 +19,7 @@ STATISTICS = {
     "std": "Standard deviation over the tokens",
     "class": "The class token's value (or the mean, where there is none)",
 }
-Pass: TypeAlias = Callable[[Array, tuple[int, int]], list[tuple[Array, Array]]]
+type Pass = Callable[[Array, tuple[int, int]], list[tuple[Array, Array]]]
 
 
 class Choice(NamedTuple):
@@ -58,7 +58,7 @@ def family_of(choice: Choice) -> Family[NoOptions]:
             f"of the frozen network {choice.name}, run in {choice.precision}"
         )
 
-    def whole(working: "Preprocessed") -> Array:
+    def whole(working: Preprocessed) -> Array:
         values: Array = _by_name("embedding").embed(working, choice.load()).family
         return values
 

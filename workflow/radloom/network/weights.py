@@ -47,7 +47,7 @@ def find_weights(name: str) -> Weights:
         )
     try:
         return _read(folder)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise RadloomError(
             f"The network {name} is not a vision transformer like DINOv2, ViT or CLIP, "
             "nor a convolutional network like ResNet or ConvNeXt."

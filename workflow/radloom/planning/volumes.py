@@ -22,7 +22,7 @@ def holds_volumes(cohort: Cohort, settings: Settings, hash_of: Mapping[str, str]
         return settings.preprocess.slices == "3d"
     try:
         known = dict(json.loads((folder / MEMORY).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         known = {}
     seen: dict[str, bool | None] = {}
 
@@ -50,7 +50,7 @@ def _is_nifti_volume(path: str) -> bool:
     try:
         with (gzip.open if path.endswith(".gz") else open)(path, "rb") as file:
             head = file.read(348)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         return False
     if not (head.startswith(struct.pack("<i", 348)) and head.endswith(b"n+1\0") and len(head) == 348):
         return False

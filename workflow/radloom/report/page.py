@@ -25,7 +25,7 @@ class Drawn:
     svg: bytes
 
     @classmethod
-    def of(cls, figure: Figure) -> "Drawn":
+    def of(cls, figure: Figure) -> Drawn:
         return cls(figure.title, figure.caption, f"figures/{figure.name}.svg", figure.svg())
 
 

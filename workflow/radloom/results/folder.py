@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from radloom import messages
@@ -33,14 +32,12 @@ PROVENANCE = "provenance.json"
 FOLDERS = ("preprocessed", "features", "metrics", "model", "figures", "history", "logs", STATE)
 LOCK_PATIENCE = 2  # seconds; a killed run's processes take a moment to end
 
-Content = TypeVar("Content")
 
-
-def read_json(path: Path, empty: Content) -> Content:
+def read_json[Content](path: Path, empty: Content) -> Content:
     """`empty` stands in for a file that is missing, damaged, or holds another type."""
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return empty
     return content if isinstance(content, type(empty)) else empty
 
@@ -53,7 +50,7 @@ class Results:
         self._damaged = self.state / "damaged.json"
 
     @classmethod
-    def existing(cls, root: Path) -> "Results":
+    def existing(cls, root: Path) -> Results:
         results = cls(root)
         results.adopt()
         if not results.state.is_dir():

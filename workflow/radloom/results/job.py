@@ -38,7 +38,7 @@ class Job:
         self.receipt = Receipt(name, self.plan.keys.get(name, ""))
 
     @cached_property
-    def settings(self) -> "Settings":
+    def settings(self) -> Settings:
         from radloom.settings import load  # a job that only puts its files back is spared these imports
 
         return load(json.loads(self.plan.settings))

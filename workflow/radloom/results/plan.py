@@ -45,7 +45,7 @@ class Plan:
     archive_before: str = ""  # the part of the workflow that waits for those to be moved away
 
     @classmethod
-    def read(cls, root: Path) -> "Plan":
+    def read(cls, root: Path) -> Plan:
         plan = cls(**json.loads((root / PLAN).read_bytes()))
         plan.notes = [Note(*note) for note in plan.notes]
         plan.shards = {name: ShardSize(*size) for name, size in plan.shards.items()}

@@ -23,10 +23,10 @@ class Receipt:
     cached: list[str] = field(default_factory=list)  # that it drew on, and `clean` must keep
 
     @classmethod
-    def read(cls, root: Path, job: str, key: str) -> "Receipt | None":
+    def read(cls, root: Path, job: str, key: str) -> Receipt | None:
         try:
             return cls(**json.loads((root / RECEIPTS / f"{job}.{key}.json").read_bytes()))
-        except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        except FileNotFoundError, NotADirectoryError, ValueError, TypeError:
             return None
 
     def write(self, root: Path) -> None:

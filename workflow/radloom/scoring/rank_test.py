@@ -49,11 +49,11 @@ def _between(ranked: Array, inside: Array, groups: Array) -> Statistic:
     present = sizes > 0
     means = np.bincount(groups, ranked) / sizes.clip(1)
     scatter = np.sum((ranked - means[groups]) ** 2)
-    side, means, sizes = np.bincount(groups, inside)[present] > 0, means[present], sizes[present]
+    is_inside, means, sizes = np.bincount(groups, inside)[present] > 0, means[present], sizes[present]
     n = len(sizes)
-    if n < 3 or side.all() or not side.any():
+    if n < 3 or is_inside.all() or not is_inside.any():
         return Statistic()
-    side, means = side - side.mean(), means - means.mean()
+    side, means = is_inside - is_inside.mean(), means - means.mean()
     # A small group's mean varies more, which matters where one class has the smaller groups.
     variances = means.var(ddof=1) + scatter / max(len(ranked) - n, 1) * (1 / sizes - np.mean(1 / sizes))
     variance = max(side**2 @ variances, side @ side * means.var(ddof=1))

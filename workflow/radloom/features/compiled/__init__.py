@@ -10,14 +10,12 @@ import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
-
-Function = TypeVar("Function", bound=Callable[..., object])
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -28,7 +26,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         try:
             return self._load_overload(signature, context)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             with contextlib.suppress(OSError):
                 self.flush()
             return None
@@ -38,7 +36,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     # Numba numbers a function's files without a lock, so jobs that start together on unlike processors
     # could get each other's code. The files are named after the function, so each build gets its own name.
     function.__qualname__ += f"_{_build(function.__module__)}"

@@ -4,7 +4,7 @@ For a small lesion, starting Qhull takes several times as long as all of this.
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from radloom.base import Array
 from radloom.features.compiled import kernel
 
 # Numba compiles a function again for each literal that it is called with, so indices are made int64.
-Index: TypeAlias = Any
+type Index = Any
 
 
 @kernel

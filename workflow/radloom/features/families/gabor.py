@@ -35,7 +35,7 @@ class GaborOptions(Section):
         return float(2 ** ((scale - 1) / 2) / self.max_frequency)
 
     @model_validator(mode="after")
-    def _fits_in_memory(self) -> "GaborOptions":
+    def _fits_in_memory(self) -> GaborOptions:
         if self.wavelength(self.scales) > LONGEST_WAVELENGTH:
             raise ValueError(f"the coarsest wavelength passes {LONGEST_WAVELENGTH} pixels; use fewer scales")
         return self

@@ -96,7 +96,7 @@ def _contrast(image: Array, mask: Array, outside: Array, unit: float) -> list[fl
     around = image[(outside > 0) & (outside <= REACH)].astype(np.float64)
     if not len(around):
         return [*values, *[math.nan] * len(PERCENTILES)]
-    return [*values, *np.arcsinh((percentiles - around.mean()) / (around.std() + floor))]
+    return [*values, *np.arcsinh(np.subtract(percentiles, around.mean()) / (around.std() + floor))]
 
 
 def _sharpness(image: Array, mask: Array, outside: Array, unit: float) -> list[float]:

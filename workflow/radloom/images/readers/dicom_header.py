@@ -121,7 +121,7 @@ class Header:
     syntax: str = ""
 
     @classmethod
-    def read(cls, file: BinaryIO) -> "Header":
+    def read(cls, file: BinaryIO) -> Header:
         if header := cls._plain(file.read(USUAL_LENGTH)):
             return header
         file.seek(0)
@@ -129,12 +129,12 @@ class Header:
         return cls(dataset, file.tell(), text(dataset.file_meta, "TransferSyntaxUID"))
 
     @classmethod
-    def of(cls, data: bytes) -> "Header":
+    def of(cls, data: bytes) -> Header:
         with io.BytesIO(data) as file:  # closed, so that the dataset does not keep the bytes
             return cls.read(file)
 
     @classmethod
-    def _plain(cls, head: bytes) -> "Header | None":
+    def _plain(cls, head: bytes) -> Header | None:
         """In a third of `dcmread`'s time, for an ordinary image whose pixels start within these bytes."""
         if not head.startswith(b"DICM", 128) or PIXEL_DATA not in head:
             return None
@@ -156,7 +156,7 @@ class Header:
         dataset.set_original_encoding(implicit, True)
         return cls(dataset, file.tell(), syntax) if head.startswith(PIXEL_DATA, file.tell()) else None
 
-    def lighten(self) -> "Header":
+    def lighten(self) -> Header:
         """Drop what is large and of no use, before hundreds of headers are held together."""
         if self.end > 4 * BULKY:
             for tag, element in list(self.dataset.items()):

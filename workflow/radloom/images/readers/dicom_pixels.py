@@ -126,7 +126,7 @@ def _jpeg_xl(stream: bytes, _: Dataset) -> Array:
 
 def _uncompressed(stream: bytes, dataset: Dataset) -> Array:
     shape = (dataset.Rows, dataset.Columns, dataset.SamplesPerPixel)
-    frame = np.frombuffer(stream, f"<u{dataset.BitsAllocated // 8}", int(np.prod(shape)))
+    frame: Array = np.frombuffer(stream, f"<u{dataset.BitsAllocated // 8}", int(np.prod(shape)))
     if dataset.get("PlanarConfiguration"):
         frame = frame.reshape(dataset.SamplesPerPixel, -1).T
     return _to_rgb(frame.reshape(shape), dataset)

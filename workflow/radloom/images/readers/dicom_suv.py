@@ -30,11 +30,11 @@ class Moment(NamedTuple):
     day: int  # its number, or 0 without a date
     clock: float  # seconds into it
 
-    def clock_since(self, other: "Moment") -> float:
+    def clock_since(self, other: Moment) -> float:
         """Seconds by the clocks alone, the shorter way round."""
         return (self.clock - other.clock + DAY / 2) % DAY - DAY / 2
 
-    def since(self, other: "Moment") -> float:
+    def since(self, other: Moment) -> float:
         if self.day and other.day:
             return (self.day - other.day) * DAY + self.clock - other.clock
         return self.clock_since(other)

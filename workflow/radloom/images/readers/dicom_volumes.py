@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from pydicom import Dataset
@@ -44,7 +44,7 @@ class Frame:
         spacing = numbers(self.header.group("PixelMeasuresSequence", self.index), "PixelSpacing", 2)
         return *self.header.shape, *(spacing or (0, 0)), *_plane(self).cosines
 
-    def shares_grid(self, other: "Frame") -> bool:
+    def shares_grid(self, other: Frame) -> bool:
         return (
             max(abs(own - its) for own, its in zip(self._grid, other._grid, strict=True))
             <= SAME_DIRECTION / 2
@@ -57,7 +57,7 @@ class Frame:
         return next((value for value in found if value not in (None, "")), None)
 
 
-Volumes: TypeAlias = list[tuple[list[str], list[Frame]]]  # each with the parts of its name
+type Volumes = list[tuple[list[str], list[Frame]]]  # each with the parts of its name
 
 
 def choose_volume(frames: list[Frame], wanted: Wanted) -> list[Frame]:
@@ -107,7 +107,7 @@ def _by_place(frames: Sequence[Frame]) -> list[list[Frame]]:
     return [[frames[at] for at in part] for part in np.split(order, starts)]
 
 
-def _by_traits(frames: list[Frame], traits: Sequence["Trait"]) -> Volumes:
+def _by_traits(frames: list[Frame], traits: Sequence[Trait]) -> Volumes:
     gaps = np.diff(np.sort(_heights(frames)))
     if not len(gaps) or (gaps.min() >= SAME_PLACE and gaps.max() < 1.2 * gaps.min()):
         return [([], frames)]
@@ -190,7 +190,7 @@ def _numeric(group: str, *keywords: str) -> Callable[[Frame], float | None]:
     def trait(frame: Frame) -> float | None:
         try:
             return round(float(frame.value(group, *keywords)), 2)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return None
 
     return trait
@@ -215,11 +215,11 @@ def _private_b_value(dataset: Dataset) -> float | None:
     first = value.split(b"\\")[0] if isinstance(value, bytes) else np.ravel(value)[0]
     try:
         return float(first) % 1e9  # GE adds a thousand million to some
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 
-Trait: TypeAlias = tuple[str, Callable[[Frame], Any]]
+type Trait = tuple[str, Callable[[Frame], Any]]
 TRAITS: list[Trait] = [
     ("{}", _component),
     ("TE {:g} ms", _numeric("MREchoSequence", "EffectiveEchoTime", "EchoTime")),

@@ -20,7 +20,7 @@ def guarded(part: str = "") -> Iterator[None]:
         if not part:
             raise
         raise BadImage(f"{part} cannot be read: {error}") from error
-    except (RadloomError, MemoryError, ImportError):
+    except RadloomError, MemoryError, ImportError:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.filename:  # the disk's fault, not the bytes'

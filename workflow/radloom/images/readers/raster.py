@@ -61,7 +61,7 @@ def file_behind(picture: PIL.Image.Image) -> bytes | None:
         with PIL.Image.open(name) as saved:
             saved.seek(picture.tell())
             same = np.array_equal(_samples(saved), _samples(picture))
-    except (OSError, EOFError):
+    except OSError, EOFError:
         return None
     return Path(name).read_bytes() if same else None
 
@@ -85,7 +85,7 @@ def _is_there(picture: PIL.Image.Image, frame: int) -> bool:
     """Editors strip a JPEG's further pictures, and leave their list."""
     try:
         picture.seek(frame)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return False
     return True
 

@@ -55,7 +55,7 @@ class Finder:
         return {prefix + name: values for name, values in arrays.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> "Finder":
+    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> Finder:
         parts = [arrays[f"{prefix}tile_{part.name}"] for part in fields(TileClassifier)]
         slope, *offsets = arrays[f"{prefix}calibration"].tolist()
         return cls(

@@ -65,7 +65,7 @@ def teach(lessons: Sequence[Lesson], kinds: int, random: np.random.Generator) ->
 def _examples(
     lesson: Lesson,
     classifier: TileClassifier | None,
-    novelty: "_Novelty | None",
+    novelty: _Novelty | None,
     regime: Regime,
     random: np.random.Generator,
 ) -> list[Examples]:
