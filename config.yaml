@@ -19,7 +19,8 @@ input: demo
 #copies: similar
 ## none ignores all masks
 #masks: auto
-## The value to take from a label map, or the name or number of a structure
+## The value to take from a label map, or the name or number of a structure. A list, or a mapping such
+## as {rv: 1, lv: 3}, gives each region its own columns
 #mask_label: null
 ## Where the lesions are, for the finder: a sheet, masks or none. auto takes a marks.csv beside the
 ## images or samples.csv
@@ -63,6 +64,8 @@ output: results
 #  split: null
 #  # Likewise, of sites
 #  site: null
+#  # Likewise, of the names of a case's several scans. none keeps each row a case
+#  scan: null
 #  # Patterns for a feature table's columns that are not features
 #  ignore: []
 #  # Patterns for those that are, though they look like ids or labels
@@ -87,7 +90,8 @@ output: results
 #  resegment: null
 #  # Then also leave out those more than so many deviations from the mean
 #  outlier_sigma: null
-#  # Red, green, blue, or a channel's number from 0. By default, colour's luminance
+#  # Red, green, blue, or a channel's number from 0. By default, colour's luminance. A list, as [red,
+#  # green, blue], gives each channel its own columns
 #  channel: null
 #  # auto measures volumes in 3D, and 3d also a lone slice with a mask. Otherwise in 2D: all slices
 #  # (averaged), the middle one, or that with the largest mask area

@@ -3,15 +3,17 @@
 Jobs take it in two halves, `prepare` and then the extractor, with the cache between them.
 """
 
+import math
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import PIL.Image
 
 from radloom.base import Array
+from radloom.cohort.parts import Part, absent_regions
 from radloom.errors import BadImage, EmptyMask, MissingCodec, PluginError, RadloomError
 from radloom.images import labels, stacks
 from radloom.images.image import Identity, Image
@@ -35,6 +37,12 @@ class NibabelImage(Protocol):
 
 
 type Source = str | os.PathLike[str] | Array | PIL.Image.Image | NibabelImage | Image | Hashed | Bundle
+type Loaded = tuple[Image, list[Mask]]
+
+
+class Result(NamedTuple):
+    features: dict[str, float]
+    working: Preprocessed
 
 
 @contextmanager
@@ -102,7 +110,7 @@ def _read_masks(source: Source) -> list[Mask]:
         raise BadImage(f"its mask cannot be read: {error}") from error
 
 
-def load(image: Source, masks: Sequence[Source], settings: Settings) -> tuple[Image, list[Mask]]:
+def load(image: Source, masks: Sequence[Source], settings: Settings) -> Loaded:
     """The volume or picture that the settings choose, on an even grid, and those masks that belong to it."""
     given = [_read_masks(mask) for mask in masks if settings.masks != "none"]
     outlines = [mask.drawn_on for found in given for mask in found if isinstance(mask, Structures)]
@@ -136,9 +144,36 @@ def mostly[Item](items: Sequence[Item], test: Callable[[Item], bool | None]) -> 
 def prepare(
     image: Source, masks: Sequence[Source], settings: Settings, watch: Watch | None = None
 ) -> Preprocessed:
-    source, regions = load(image, masks, settings)
+    """Under settings that are for one channel and region."""
+    return _preprocess(image, load(image, masks, settings), settings, watch)
+
+
+def prepare_parts(
+    image: Source, masks: Sequence[Source], settings: Settings, parts: Sequence[Part]
+) -> Iterator[Preprocessed | BadImage]:
+    """Each part of one scan, from one reading of its files."""
+    try:
+        loaded = load(image, masks, settings)
+    except BadImage as error:
+        return iter([error] * len(parts))
+    return _each_part(image, loaded, settings, parts)
+
+
+def _each_part(
+    image: Source, loaded: Loaded, settings: Settings, parts: Sequence[Part]
+) -> Iterator[Preprocessed | BadImage]:
+    for part in parts:
+        try:
+            yield _preprocess(image, loaded, settings.for_part(part))
+        except BadImage as error:
+            yield error
+
+
+def _preprocess(
+    image: Source, loaded: Loaded, settings: Settings, watch: Watch | None = None
+) -> Preprocessed:
     with naming_the_file(image):
-        return preprocess(source, regions, settings.preprocess, settings.mask_label, watch)
+        return preprocess(*loaded, settings.preprocess, settings.one_label, watch)
 
 
 def measure(
@@ -147,39 +182,83 @@ def measure(
     settings: Settings,
     extractor: Extractor,
     families: Collection[str] | None = None,
-) -> tuple[dict[str, float], Preprocessed]:
-    """The features by column, and the working image. A `BadImage` names the file."""
-    with _blaming(image):
-        return _features(prepare(image, masks, settings), extractor, families)
+) -> Result:
+    """The features by column, and the first working image. A `BadImage` names the file."""
+    parts = settings.parts(bool(masks) and settings.masks != "none")
+    return _as_one(parts, measure_parts(image, masks, settings, extractor, parts, families))
+
+
+def measure_parts(
+    image: Source,
+    masks: Sequence[Source],
+    settings: Settings,
+    extractor: Extractor,
+    parts: Sequence[Part],
+    families: Collection[str] | None = None,
+) -> dict[Part, Result | BadImage]:
+    """Of one scan. A region that its mask lacks is left out, unless it lacks them all."""
+    return _measured(image, parts, prepare_parts(image, masks, settings, parts), extractor, families)
 
 
 def measure_alone(
     image: Source, masks: Sequence[Source], configure: Callable[[bool], tuple[Settings, Extractor]]
-) -> tuple[dict[str, float], Preprocessed]:
+) -> Result:
     """For an image of no cohort. `configure` is told whether it is a volume."""
     settings, extractor = configure(False)  # a wrong setting is told before the image is read
-    with _blaming(image):
-        source, regions = load(image, masks, settings)
-        if len(source.values) > 1:
-            settings, extractor = configure(True)
-        return _features(
-            preprocess(source, regions, settings.preprocess, settings.mask_label), extractor, None
-        )
-
-
-@contextmanager
-def _blaming(image: Source) -> Iterator[None]:
     try:
-        with naming_the_file(image):
-            yield
+        loaded = load(image, masks, settings)
     except BadImage as error:
-        kind = EmptyMask if isinstance(error, EmptyMask) else BadImage
-        raise kind(f"{_name(image)}: {error}") from None
+        raise _blamed(image, Part(), error) from None
+    if len(loaded[0].values) > 1:
+        settings, extractor = configure(True)
+    parts = settings.parts(bool(masks) and settings.masks != "none")
+    return _as_one(
+        parts, _measured(image, parts, _each_part(image, loaded, settings, parts), extractor, None)
+    )
 
 
-def _features(
-    working: Preprocessed, extractor: Extractor, families: Collection[str] | None
-) -> tuple[dict[str, float], Preprocessed]:
+def _measured(
+    image: Source,
+    parts: Sequence[Part],
+    prepared: Iterable[Preprocessed | BadImage],
+    extractor: Extractor,
+    families: Collection[str] | None,
+) -> dict[Part, Result | BadImage]:
+    results: dict[Part, Result | BadImage] = {}
+    for part, working in zip(parts, prepared, strict=True):
+        try:
+            if isinstance(working, BadImage):
+                raise working
+            with naming_the_file(image):
+                results[part] = _features(working, extractor, families)
+        except BadImage as error:
+            results[part] = _blamed(image, part, error)
+    absent = absent_regions(parts, [part for part in parts if isinstance(results[part], EmptyMask)])
+    return {part: result for part, result in results.items() if part not in absent}
+
+
+def _blamed(image: Source, part: Part, error: BadImage) -> BadImage:
+    kind = EmptyMask if isinstance(error, EmptyMask) else BadImage
+    return kind(f"{part.of(_name(image))}: {error}")
+
+
+def _as_one(parts: Sequence[Part], results: Mapping[Part, Result | BadImage]) -> Result:
+    """The columns of an absent region are NaN."""
+    found = {}
+    for part, result in results.items():
+        if isinstance(result, BadImage):
+            raise result
+        found[part] = result
+    first = next(iter(found.values()))
+    features = {
+        part.column(name): found[part].features[name] if part in found else math.nan
+        for part in parts
+        for name in first.features
+    }
+    return Result(features, first.working)
+
+
+def _features(working: Preprocessed, extractor: Extractor, families: Collection[str] | None) -> Result:
     wholes = {
         name: extractor.families[name].whole
         for name in (extractor.families if families is None else families)
@@ -189,4 +268,4 @@ def _features(
     for name, whole in wholes.items():
         values = whole(working) if whole else computed[name]
         features.update(zip(extractor.columns_of[name], values.tolist(), strict=True))
-    return features, working
+    return Result(features, working)

@@ -10,6 +10,7 @@ type Kind = Literal[
     "patients",
     "columns",
     "images",
+    "scans",
     "copies",
     "splits",
     "scores",

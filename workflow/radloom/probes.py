@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from radloom.base import Array
+from radloom.cohort.parts import Part
 from radloom.errors import BadImage
 from radloom.features.extractor import Extractor
 from radloom.images.image import UPRIGHT, Encoding, Image
@@ -64,7 +65,7 @@ def measure_probe(
     image, mask = probe(kind)
     extractor = Extractor(settings.features, masked, same_slices)
     # These settings choose which pixels are read, not what is made of them.
-    plain = settings.model_copy(update={"mask_label": None})
+    plain = settings.for_part(Part()).model_copy(update={"mask_label": None})
     try:
         families = None if same_slices else extractor.families_behind(columns)
         features, _ = measure(image, [mask] if masked else [], plain, extractor, families)

@@ -2,8 +2,9 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -12,6 +13,7 @@ from pydantic import Field, ValidationError, create_model
 
 from radloom import plain_yaml
 from radloom.base import Section
+from radloom.cohort.parts import Part
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
 from radloom.features.family import Family
@@ -78,6 +80,31 @@ class Settings(CohortSettings):
             families = self.features.chosen(masked=True, volumes=True)
             parts["features"] = self.features.model_copy(update={"families": families})
         return self.model_copy(update=parts)
+
+    def parts(self, masked: bool, scans: Sequence[str] = ()) -> list[Part]:
+        """In the order of their columns."""
+        kinds = scans, self.preprocess.channels, self.regions if masked else ()
+        parts = [Part(*names) for names in product(*(list(kind) or [""] for kind in kinds))]
+        by_name = {part.name: part for part in parts}
+        if clash := next((part for part in parts if by_name[part.name] != part), None):
+            raise RadloomError(
+                f"The columns of {clash.description} and of {by_name[clash.name].description} "
+                "would have the same names. Rename one."
+            )
+        return parts
+
+    def for_part(self, part: Part) -> Settings:
+        """Those of a study of that channel and region alone."""
+        steps, changes = self.preprocess, dict[str, object]()
+        if self.regions:
+            changes["mask_label"] = self.regions.get(part.region)
+        if steps.channels:
+            changes["preprocess"] = steps.model_copy(update={"channel": steps.channels.get(part.channel)})
+        return self.model_copy(update=changes) if changes else self
+
+    def skips(self, empty_mask: bool) -> bool:
+        """Whether a bad image is left out. `empty_mask` is whether that is its only fault."""
+        return self.on_bad_image == "skip" or (empty_mask and self.on_empty_mask == "skip")
 
     def with_absolute_paths(self) -> Settings:
         """For a process that starts in another folder."""

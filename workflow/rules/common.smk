@@ -1,6 +1,7 @@
 import re
 
 from radloom.cache.tile_files import index_path
+from radloom.cohort.parts import are_named
 from radloom.learning.learners import LEARNERS
 
 CONDA = "../../envs/radloom.yaml"
@@ -9,6 +10,7 @@ TABLE = {
     "samples": path("samples.csv"),
     "table": path("features.parquet"),
     "table_findings": path(".radloom/table.json"),
+    **({"parts": path("parts.csv")} if are_named(plan.parts) else {}),
 }
 FOLDS = {"folds": path("folds.csv"), "split_findings": path(".radloom/split.json")}
 OUTCOMES = path(".radloom/outcomes/{classifier}.npz")
@@ -36,7 +38,7 @@ TABLES += ["hits", "froc", "tables/network"]
 SWEEPS = [f"{name}_{learner.sweep.parameter}" for name, learner in LEARNERS.items() if learner.sweep]
 TABLES += [*LEARNERS, *(f"tables/{name}" for name in (*SWEEPS, *session.settings.evaluation.tables))]
 FIGURES = """comparison roc precision_recall calibration confusion importance top_features gabor_effects gabor_scores
-    sizes froc preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
+    sizes parts froc preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
 NAMES = [
     "findings.csv",
     *(f"metrics/{name}.csv" for name in TABLES),

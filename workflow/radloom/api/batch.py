@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,16 @@ import numpy as np
 
 from radloom.api.looking import Look, Looker, map_paths
 from radloom.api.meaning import UPGRADE, check_features, check_tiles
-from radloom.api.new_cases import list_images, measure_new, read_rows
+from radloom.api.measuring import CaseMeasurer
+from radloom.api.new_cases import list_cases, read_rows
 from radloom.base import Array
+from radloom.cohort.parts import note_missing
 from radloom.cohort.recognising import Likenesses, own_names
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor
 from radloom.learning import saved_model
 from radloom.measure import Source
+from radloom.notes import Note
 from radloom.parallel import one_thread, parallel_map
 from radloom.probes import AS_FORMAT_1
 from radloom.settings import Layer, Settings, load
@@ -35,6 +37,7 @@ class Batch:
     roles: dict[str, str]  # the header that played each role in their sheet
     failures: dict[str, BadImage] = field(default_factory=dict)  # by id, the images that are not among them
     looks: list[Look | None] = field(default_factory=list)  # if the model has a finder
+    notes: list[Note] = field(default_factory=list)  # on their scans and regions
 
 
 class Measurer:
@@ -59,27 +62,27 @@ class Measurer:
             cohort, features = read_rows(images, settings, columns)
             return Batch(Likenesses.of(cohort.cases), features, cohort.roles)
 
-        cohort, new = list_images(images, settings, self.about.masked)
-        if self.about.masked and not all(image.masks for image in new):
+        cohort, new = list_cases(images, settings, self.about)
+        if self.about.masked and not all(image.masks for case in new for image in case.values()):
             raise RadloomError(
                 "This model was trained with masks, so each new image needs one too: x_mask.png beside "
                 "x.png, an RTSTRUCT or SEG, a sheet with a `mask` column, or in Python (image, mask) tuples."
             )
         extractor = Extractor(settings.features, self.about.masked, same_slices=self.about.probes is None)
-        if lost := [name for name in columns if name not in extractor.columns]:
+        if lost := [name for name in self.about.features if name not in extractor.columns]:
             raise RadloomError(
                 f"The model needs {some(lost)}, which this radloom does not compute. {UPGRADE}"
             )
         if maps:
             paths = map_paths(Path(maps), [case.image_id for case in cohort.cases], images)
-            new = [image._replace(map_path=path) for image, path in zip(new, paths, strict=True)]
+            new = [{"": case[""]._replace(map_path=path)} for case, path in zip(new, paths, strict=True)]
         if settings.network and settings.network.has_gpu():
             cores = 1
         looker, sketched = (
             Looker(finder, settings.network) if finder else None,
             bool(len(self._saved.training.sketches)),
         )
-        work = partial(measure_new, self.about, settings, extractor, sketched, looker)
+        work = CaseMeasurer(self.about, settings, extractor, sketched, looker)
         stated = "patient" in cohort.roles or settings.patient != "auto"
         cases, names, good, failures = [], [], [], {}
         with one_thread():
@@ -91,20 +94,20 @@ class Measurer:
                 if isinstance(result, BadImage):
                     failures[case.image_id] = result
                     continue
-                if result.kind not in self._checked_kinds:
-                    check_features(self.about, settings, case.image_id, result.kind)
-                    self._checked_kinds.add(result.kind)
+                for kind in sorted(set(result.kinds) - self._checked_kinds):
+                    check_features(self.about, settings, case.image_id, kind)
+                    self._checked_kinds.add(kind)
                 cases.append(case)
                 names.append(own)
                 good.append(result)
         if not good:
             raise BadImage("\n".join(map(str, failures.values())))
-        sketches = [item.sketch for item in good if item.sketch is not None]
-        likenesses = Likenesses.of(
-            cases, [item.sha256 for item in good], [item.thumbnail for item in good], sketches, names
-        )
+        likenesses = Likenesses.of_scans(cases, [item.pictures for item in good], names)
         looks = [item.look for item in good] if finder else []
-        return Batch(likenesses, np.array([item.values for item in good]), cohort.roles, failures, looks)
+        notes = [note for note in cohort.notes if note.kind == "scans" and note.severity == "warning"]
+        notes += note_missing([item.gaps for item in good], "from the training cases")
+        values = np.array([item.values for item in good])
+        return Batch(likenesses, values, cohort.roles, failures, looks, notes)
 
     def _settings(self, overrides: list[Layer]) -> Settings:
         """A model's files never say which plugin to run. Only its user does."""
@@ -125,5 +128,23 @@ class Measurer:
             fixed = {**fixed, "series": "none"}  # a model of slices scores slices
         # The labels must come from the column that they came from in the study, whatever else the sheet has.
         label = self.about.roles.get("label", "label")
-        pinned = {} if canonical(label) == "label" else {"columns": {"label": label}}
-        return load(AS_FORMAT_1, self.about.settings, fixed, pinned, *overrides)
+        pinned = {} if canonical(label) == "label" else {"label": label}
+        pinned["scan"] = self.about.roles["scan"] if self.about.scans else "none"
+        settings = load(AS_FORMAT_1, self.about.settings, fixed, {"columns": pinned}, *overrides)
+        self._check_parts(settings)
+        return settings
+
+    def _check_parts(self, settings: Settings) -> None:
+        """A new cohort's masks may number the regions otherwise, but must have the model's."""
+        regions = list(dict.fromkeys(part.region for part in self.about.parts if part.region))
+        if self.about.masked and set(regions) != set(settings.regions):
+            example = ", ".join(f"{name}: VALUE" for name in regions)
+            raise RadloomError(
+                f"This model needs the regions {some(regions)}: --set 'mask_label={{{example}}}'."
+                if regions
+                else "This model was trained on one region, so `mask_label` must be one value."
+            )
+        if not self.about.scans and settings.columns.scan != "none":
+            raise RadloomError(
+                "This model was trained on one scan per case, so `columns.scan` cannot be set."
+            )

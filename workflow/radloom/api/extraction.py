@@ -17,7 +17,8 @@ def extract(image: Source, mask: Source | None = None, settings: Layer | None = 
     """The features that the workflow gives for one image or volume.
 
     `image` and `mask` are paths or arrays. The image may be the folder of a DICOM series, and the mask an
-    RTSTRUCT, a SEG or their folder. `settings` is shaped like config.yaml.
+    RTSTRUCT, a SEG or their folder. `settings` is shaped like config.yaml. Where it lists several regions
+    or channels, each has its own columns, and those of a region that the mask lacks are NaN.
     Raises `RadloomError` for an image that cannot be used, or a wrong setting.
     """
     with one_thread():

@@ -1,4 +1,4 @@
-"""Lists and measures what a model is asked to score, in any of the forms that `predict` takes."""
+"""Lists what a model is asked to score, in any of the forms that `predict` takes."""
 
 import fnmatch
 import os
@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radloom.api.extraction import image_and_masks
-from radloom.api.looking import Look, Looker
 from radloom.base import Array
 from radloom.cohort.bundles import add_data_files, open_folders
 from radloom.cohort.case import Case, Cohort, Scan
@@ -19,16 +18,14 @@ from radloom.cohort.discover import discover
 from radloom.cohort.folders import find_patient_folders
 from radloom.cohort.headers import FreshTags
 from radloom.cohort.patients import assign_patients
+from radloom.cohort.rows import find_scan_column
+from radloom.cohort.scans import join_scans
 from radloom.cohort.sheet import find_roles, plain
-from radloom.digests import file_sha256
-from radloom.errors import BadImage, RadloomError
-from radloom.features.extractor import Extractor
-from radloom.images.readers.files import Bundle, Hashed, joint_hash
-from radloom.images.sketch import sketch
+from radloom.errors import RadloomError
+from radloom.images.readers.files import Bundle, Hashed
 from radloom.learning.about import About
-from radloom.measure import Source, measure
+from radloom.measure import Source
 from radloom.settings import Settings
-from radloom.units import REMEDIES, units_of
 from radloom.wording import count, some
 
 FRAME = "the DataFrame"
@@ -42,48 +39,69 @@ class NewImage(NamedTuple):
     map_path: Path | None = None
 
 
-class Measured(NamedTuple):
-    values: list[float]
-    kind: str
-    sha256: str
-    thumbnail: bytes
-    sketch: Array | None
-    look: Look | None
+type NewCase = dict[str, NewImage]  # by the name of its scan
 
 
-def list_images(given: Any, settings: Settings, masked: bool) -> tuple[Cohort, list[NewImage]]:
+def list_cases(given: Any, settings: Settings, about: About) -> tuple[Cohort, list[NewCase]]:
     if isinstance(given, str | os.PathLike):
-        cohort = discover(Path(given), settings, labelled=False)
-        return cohort, [_files_of(case.scans[0], cohort.root) for case in cohort.cases]
+        cohort = discover(Path(given), settings, labelled=False, scans=about.scans)
+        return cohort, [
+            {scan.name: _files_of(scan, cohort.root) for scan in case.scans} for case in cohort.cases
+        ]
+    is_frame, masked = hasattr(given, "columns"), about.masked
+    if is_frame and about.scans:
+        given = _rows_with_images(given, settings)
     items, cells, roles = (
-        _read_frame(given, settings, masked) if hasattr(given, "columns") else (_items(given, masked), {}, {})
+        _read_frame(given, settings, masked) if is_frame else (_items(given, masked), {}, {})
     )
     images = [NewImage(*image_and_masks(item)) for item in items]
     if not images:
         raise RadloomError("There are no images to score.")
     cohort, headers = Cohort(Path(), roles=roles), FreshTags()
     for at, (image, masks, _) in enumerate(images):
-        path = _path(image)
+        path = path_of(image)
         row = {role: column[at] for role, column in cells.items()}
         cohort.cases.append(case := Case.from_cells(row.get("image_id") or path or str(at), row))
-        case.scans = [Scan.of(path, [_path(mask) for mask in masks if _path(mask)])] if path else []
-    if settings.covariates and hasattr(given, "columns"):
-        _add_columns(cohort.cases, given, settings.covariates)
-    find_covariates(cohort, settings.covariates)
+        case.scans = [Scan.of(path, [path_of(mask) for mask in masks if path_of(mask)])] if path else []
+    if is_frame:
+        _add_columns(cohort.cases, given, [*settings.covariates, *_scan_header(settings)])
+        find_scan_column(cohort, "The DataFrame", list(cohort.cases[0].covariates), settings)
     open_folders(cohort, settings, headers, None, nearby=0)
-    cohort.stop_on_problems()
     add_data_files(cohort)
-    for at, case in enumerate(cohort.cases):
-        if case.scans and case.scans[0].members:
-            image, masks, _ = _files_of(case.scans[0], Path())
-            images[at] = NewImage(image, masks or images[at].masks)
-    tags = headers.tags(case.first_file for case in cohort.cases if os.access(case.first_file, os.R_OK))
     if roles:
         find_patient_folders(cohort.cases)
+    rows = join_scans(cohort, settings, headers, about.scans, cells.get("image_id", [""] * len(images)))
+    find_covariates(cohort, settings.covariates)
+    cohort.stop_on_problems()
+    new = [{name: images[at] for name, at in own.items()} for own in rows]
+    for case, scans in zip(cohort.cases, new, strict=True):
+        for scan in case.scans:  # which may have been opened as a series, or lent a mask
+            image, masks, _ = _files_of(scan, Path())
+            if scan.members or not scans[scan.name].masks:
+                scans[scan.name] = NewImage(image, masks or scans[scan.name].masks)
+    tags = headers.tags(scan.first_file for scan in cohort.scans() if os.access(scan.first_file, os.R_OK))
     # A pattern has nothing to search in an array's position.
     searchable = tags or "image_id" in roles or settings.patient == "none"
     assign_patients(cohort, settings.patient if searchable else "auto", tags, labelled=False)
-    return cohort, images
+    return cohort, new
+
+
+def _scan_header(settings: Settings) -> list[str]:
+    return [] if settings.columns.scan in (None, "none") else [str(settings.columns.scan)]
+
+
+def _is_blank(cell: Any) -> bool:
+    import pandas as pd
+
+    return cell == "" if isinstance(cell, str) else pd.isna(cell) is True
+
+
+def _rows_with_images(frame: Any, settings: Settings) -> Any:
+    """A row without an image stands for a missing scan."""
+    roles = find_roles(Path(FRAME), list(map(str, frame.columns)), settings.columns, labelled=False)
+    return (
+        frame[[not _is_blank(cell) for cell in frame.iloc[:, roles["image"]]]] if "image" in roles else frame
+    )
 
 
 def _add_columns(cases: list[Case], frame: Any, covariates: list[str]) -> None:
@@ -95,7 +113,7 @@ def _add_columns(cases: list[Case], frame: Any, covariates: list[str]) -> None:
                 case.covariates[str(name)] = cell
 
 
-def _path(source: Source) -> str:
+def path_of(source: Source) -> str:
     """Empty for an image in memory."""
     if isinstance(source, Bundle):
         return source.path
@@ -112,11 +130,6 @@ def _files_of(scan: Scan, root: Path) -> NewImage:
     return NewImage(image, [*masks])
 
 
-def _hash_of(image: Source) -> str:
-    files = [file.path for file in image.files] if isinstance(image, Bundle) else [_path(image)]
-    return joint_hash(map(file_sha256, files))
-
-
 def _read_frame(
     frame: Any, settings: Settings, masked: bool
 ) -> tuple[list[Any], dict[str, list[str]], dict[str, str]]:
@@ -127,7 +140,10 @@ def _read_frame(
         return [], {}, {}
     header = [*map(str, frame.columns), *(str(name or "") for name in frame.index.names)]
     roles = find_roles(Path(FRAME), header, settings.columns, labelled=False)
-    free = [at for at in range(frame.shape[1]) if at not in roles.values()]
+    spoken_for = set(map(plain, [*settings.covariates, *_scan_header(settings)]))
+    free = [
+        at for at in range(frame.shape[1]) if at not in roles.values() and plain(header[at]) not in spoken_for
+    ]
     if "image" not in roles:
         if not free:
             raise RadloomError(
@@ -139,7 +155,8 @@ def _read_frame(
     columns = [column for part in (frame, frame.index.to_frame()) for _, column in part.items()]
     items = list(columns[roles["image"]])
     if masked and "mask" in roles:
-        items = list(zip(items, columns[roles["mask"]], strict=True))
+        pairs = zip(items, columns[roles["mask"]], strict=True)
+        items = [image if _is_blank(mask) else (image, mask) for image, mask in pairs]
     cells = {role: as_text(columns[at]) for role, at in roles.items() if role not in ("image", "mask")}
     return items, cells, {role: header[at] for role, at in roles.items()}
 
@@ -188,42 +205,3 @@ def read_rows(given: Any, settings: Settings, columns: list[str]) -> tuple[Cohor
     order = np.argsort(features.get(POSITION, np.arange(len(cohort.cases))))
     cohort.cases = [cohort.cases[at] for at in order]
     return cohort, np.column_stack([features[name][order] for name in columns])
-
-
-def measure_new(
-    about: About,
-    settings: Settings,
-    extractor: Extractor,
-    sketched: bool,
-    looker: Looker | None,
-    new: NewImage,
-) -> Measured | BadImage:
-    families = extractor.families_behind(about.columns)
-    try:
-        features, working = measure(
-            new.image, new.masks, settings, extractor, None if extractor.same_slices else families
-        )
-    except BadImage as error:
-        return error
-    path = _path(new.image)
-    units = units_of(
-        working.facts, settings.preprocess, about.masked, [extractor.families[name] for name in families]
-    )
-    for quantity, trained in about.units.items():
-        if (unit := units.get(quantity, trained)) != trained:
-            return BadImage(
-                f"{path or 'The array'}: its {quantity} would be in {unit}, but the model's are in "
-                f"{trained}. Save it like the training images, "
-                f"or run the study again with --set {REMEDIES[quantity]}"
-            )
-    look = looker(working, new.map_path) if looker else None
-    if not look and about.finder_votes:
-        return BadImage(f"{path or 'The array'}: it is a volume, but the model's finder needs a 2D image")
-    return Measured(
-        [features[name] for name in about.columns],
-        working.kind,
-        _hash_of(new.image) if path and not working.facts.blank else "",
-        working.thumbnail,
-        sketch(working.source) if sketched else None,
-        look,
-    )

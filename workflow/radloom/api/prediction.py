@@ -73,7 +73,11 @@ class StudyModel:
         batch = self.measure(images, [], cores, maps)
         if batch.failures:
             raise BadImage("\n".join(map(str, batch.failures.values())))
-        index = images.index if isinstance(images, pd.DataFrame | pd.Series) else None
+        for note in batch.notes:
+            warnings.warn(note.text, stacklevel=2)
+        index = (
+            images.index if isinstance(images, pd.DataFrame | pd.Series) and not self.about.scans else None
+        )
         return pd.DataFrame([prediction.cells() for prediction in self.score(batch)], index)
 
     def score(self, batch: Batch) -> list[Prediction]:

@@ -41,13 +41,13 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         settings, extractor = configure(self.settings, masked, getattr(self, "volumes_", False))
         with one_thread():
             rows = [list(features_of(image, masks, settings, extractor).values()) for image, masks in pairs]
-        return np.reshape(rows, (len(rows), len(extractor.columns)))
+        return np.reshape(rows, (len(rows), len(self.get_feature_names_out())))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        _, extractor = configure(
-            self.settings, getattr(self, "masked_", False), getattr(self, "volumes_", False)
-        )
-        return np.array(list(extractor.columns), object)
+        masked = getattr(self, "masked_", False)
+        settings, extractor = configure(self.settings, masked, getattr(self, "volumes_", False))
+        parts = settings.parts(masked and settings.masks != "none")
+        return np.array([part.column(name) for part in parts for name in extractor.columns], object)
 
 
 def _items(X: Any) -> list[Any]:

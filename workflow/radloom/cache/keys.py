@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from radloom.base import Json
 from radloom.cache.code import Code, behind
 from radloom.cohort.case import Scan
+from radloom.cohort.parts import Part
 from radloom.digests import digest
 from radloom.features.extractor import Extractor
 from radloom.images.readers.files import joint_hash
@@ -16,11 +18,14 @@ SHARED_DIGITS = 20  # a features key starts like its array's, so that other file
 
 @dataclass(slots=True)
 class Address:
+    """Of one part of a case."""
+
     hashes: list[str]  # of a scan's image, then of its masks. For one in several files, their `joint_hash`
     array_key: str
     features_key: str
     sketch_key: str = ""  # empty if altered copies are not looked for
     members: dict[str, list[str]] = field(default_factory=dict)  # the hashes of `Scan.members`
+    part: Part = field(default_factory=Part)
 
 
 def array_code() -> Code:
@@ -54,10 +59,11 @@ class Recipe:
         sketched: bool = False,
         network_sha256: str = "",
     ) -> None:
-        preprocess = settings.preprocess.model_dump(mode="json")
-        if settings.preprocess.slices != "3d":  # there, `auto` is none of the other sizes
-            preprocess["size"] = settings.preprocess.longer_side(masked)
-        self.array = digest(preprocess, settings.for_reading(), array_code().key(conda))
+        code = array_code().key(conda)
+        self._arrays = {
+            part: digest(*_array_settings(settings.for_part(part), masked), code)
+            for part in settings.parts(masked)
+        }
         precision = settings.network and settings.network.precision
         self.tiles = digest(network_sha256, precision, tiles_code(settings).key(conda))
         self.families: dict[str, str] = {}
@@ -79,15 +85,21 @@ class Recipe:
         self._sketch = digest(settings.volume, sketching.key(conda)) if sketched else ""
         self._file = digest(self.families, behind("cache/feature_files.py").key(conda))
 
-    def address_of(self, scan: Scan, hash_of: Mapping[str, str]) -> Address:
+    def addresses(self, scan: Scan, hash_of: Mapping[str, str]) -> list[Address]:
+        """One for each channel and region. No key holds a name, so renaming those measures nothing again."""
         members = {name: [hash_of[file] for file in files] for name, files in scan.members.items()}
-        address = self.address(
-            [joint_hash(members[name]) if name in members else hash_of[name] for name in scan.names]
-        )
-        address.members = members
-        return address
+        hashes = [joint_hash(members[name]) if name in members else hash_of[name] for name in scan.names]
+        sketch_key, addresses = self._sketch and digest(hashes[0], self._sketch), []
+        for part, recipe in self._arrays.items():
+            array_key = digest(hashes, recipe)
+            features_key = array_key[:SHARED_DIGITS] + self._file[SHARED_DIGITS:]
+            own = part._replace(scan=scan.name) if scan.name else part
+            addresses.append(Address(hashes, array_key, features_key, sketch_key, members, own))
+        return addresses
 
-    def address(self, hashes: list[str]) -> Address:
-        array_key = digest(hashes, self.array)
-        features_key = array_key[:SHARED_DIGITS] + self._file[SHARED_DIGITS:]
-        return Address(hashes, array_key, features_key, self._sketch and digest(hashes[0], self._sketch))
+
+def _array_settings(settings: Settings, masked: bool) -> tuple[Json, Json]:
+    preprocess = settings.preprocess.model_dump(mode="json")
+    if settings.preprocess.slices != "3d":  # there, `auto` is none of the other sizes
+        preprocess["size"] = settings.preprocess.longer_side(masked)
+    return preprocess, settings.for_reading()

@@ -1,7 +1,7 @@
 """The path of measure.py as jobs take it: each half runs only for what is not stored yet."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,17 +23,24 @@ from radloom.settings import Settings
 def prepare(task: Task, source: str, settings: Settings, watch: Watch | None = None) -> Preprocessed:
     """`source` is the folder that the task's paths start from."""
     image, *masks = task.sources(source)
-    return measure.prepare(image, masks, settings, watch)
+    return measure.prepare(image, masks, settings.for_part(task.address.part), watch)
 
 
-def store_array(root: Path, source: str, settings: Settings, task: Task) -> None:
+def store_arrays(root: Path, source: str, settings: Settings, tasks: Sequence[Task]) -> int:
+    """For tasks that have the same files, which are read once. Returns how many there were."""
+    image, *masks = tasks[0].sources(source)
+    parts = [task.address.part for task in tasks]
+    for task, working in zip(tasks, measure.prepare_parts(image, masks, settings, parts), strict=True):
+        _store_array(root, settings.for_part(task.address.part), task, working)
+    return len(tasks)
+
+
+def _store_array(root: Path, settings: Settings, task: Task, working: Preprocessed | BadImage) -> None:
     """And its sketch, if one is wanted. Whichever is whole already is left alone."""
     key, hashes, sketch_key = task.address.array_key, task.address.hashes, task.address.sketch_key
-    try:
-        working = prepare(task, source, settings)
-    except BadImage as error:
-        suffix = "empty.txt" if isinstance(error, EmptyMask) else "bad.txt"
-        return atomic.write(root / array_path(key, suffix), str(error).encode())
+    if isinstance(working, BadImage):
+        suffix = "empty.txt" if isinstance(working, EmptyMask) else "bad.txt"
+        return atomic.write(root / array_path(key, suffix), str(working).encode())
     if sketch_key and sketches.read(root, sketch_key) is None:
         atomic.write(root / array_path(sketch_key, "sketch"), sketch(working.source).tobytes())
     if (stored := arrays.read_description(root, key)) and arrays.read(root, key, stored):
@@ -87,7 +94,7 @@ class FeatureStore:
             atomic.write(root / features_path(key, "bad.txt"), str(error).encode())
             return Measured(key, str(error)), None
         if not about or not file:  # the array was damaged since it was written
-            store_array(root, self._source, self._settings, task)
+            store_arrays(root, self._source, self._settings, [task])
             return self.fetch(task)
         hashes = about.array_sha256, about.mask_array_sha256, file.sha256
         return Measured(key, "", about.facts, about.thumbnail, *hashes), file.values
@@ -95,7 +102,7 @@ class FeatureStore:
     def sketch(self, task: Task) -> Array:
         """Of a scan that is not bad."""
         if (found := sketches.read(self._root, task.address.sketch_key)) is None:  # damaged since
-            store_array(self._root, self._source, self._settings, task)
+            store_arrays(self._root, self._source, self._settings, [task])
             found = sketches.read(self._root, task.address.sketch_key)
         assert found is not None
         return found

@@ -32,7 +32,7 @@ def add_outlines(root: Path, source: str, cases: AddressedCases, settings: Setti
     """To the marks of each case that has `mark_masks`."""
     if not any(case.mark_masks for case, _ in cases):
         return
-    recipe = digest(settings.mask_label, behind("cache/outlines.py").key())
+    recipe = digest(settings.one_label, behind("cache/outlines.py").key())
     keyed = [
         (
             digest(
@@ -73,7 +73,7 @@ def _outline(source: str, settings: Settings, case: Case) -> list[Mark] | BadIma
         image, *masks = (measure.read(os.path.join(source, name)) for name in (case.image, *case.mark_masks))
         if len(image.values) > 1:
             return BadImage("it is a volume, and marks are for 2D images")
-        return list(_parts(regions.region(image, masks, settings.mask_label)[0]))
+        return list(_parts(regions.region(image, masks, settings.one_label)[0]))
     except EmptyMask:  # as many sets give their normal images
         return []
     except BadImage as error:

@@ -19,12 +19,12 @@ from radloom.errors import RadloomError
 from radloom.images.facts import Facts
 from radloom.images.readers.files import Bundle, Hashed
 
-AddressedCases = list[tuple[Case, list[Address]]]  # an address for each scan
+AddressedCases = list[tuple[Case, list[Address]]]  # an address for each part that it has
 
 
 @dataclass(slots=True)
 class Task:
-    """One scan to measure."""
+    """One part of a scan to measure."""
 
     scan: Scan
     address: Address

@@ -5,14 +5,17 @@ from pathlib import Path
 
 from radloom import typed_json
 from radloom.cache import arrays
+from radloom.cache.keys import Address
 from radloom.cache.paths import SHARDS
 from radloom.cache.shards import AddressedCases
 from radloom.cli.terminal import print_table
 from radloom.errors import RadloomError
 from radloom.launch.progress import console
 from radloom.results import audit, cleaning
-from radloom.results.folder import Results
+from radloom.results.folder import PARTS, Results
 from radloom.wording import count
+
+OF_PARTS = ("scan", "channel", "region", "status", "reason", "features")
 
 
 def explain(root: Path, image_id: str) -> None:
@@ -35,6 +38,8 @@ def explain(root: Path, image_id: str) -> None:
             console.print(f"{sha256}  {name}", soft_wrap=True)
     for name, rows in trail.items():
         header = [column for column in (rows[0] if rows else ()) if column not in ("image_id", "label")]
+        if name == PARTS:
+            header = [column for column in OF_PARTS if any(row.get(column) for row in rows)]
         cells = (
             [f"{float(row[key]):.3f}" if key.startswith("probability_") else row[key] for key in header]
             for row in rows
@@ -47,21 +52,22 @@ def _files_behind(results: Results, sample: dict[str, str]) -> dict[str, str]:
     """The hash of each file of its image and masks, as the run that wrote samples.csv found them."""
     for path in (results.root / SHARDS).glob("cohort.*.json") if sample.get("sha256") else ():
         for case, addresses in typed_json.read(path, AddressedCases):
-            is_its_array = not sample["array"] or Path(sample["array"]).stem == addresses[0].array_key
-            if (
-                case.image_id == sample["image_id"]
-                and addresses[0].hashes[0] == sample["sha256"]
-                and is_its_array
-            ):
+            if case.image_id == sample["image_id"] and any(_is_of(sample, address) for address in addresses):
                 return {
                     file: sha256
-                    for scan, address in zip(case.scans, addresses, strict=True)
+                    for address in addresses
+                    for scan in [case.scan(address.part.scan)]
                     for name, joint in zip(scan.names, address.hashes, strict=True)
                     for file, sha256 in zip(
                         scan.files_of(name), address.members.get(name, [joint]), strict=True
                     )
                 }
     return {}
+
+
+def _is_of(sample: dict[str, str], address: Address) -> bool:
+    is_its_array = not sample["array"] or Path(sample["array"]).stem == address.array_key
+    return is_its_array and address.hashes[0] == sample["sha256"]
 
 
 def verify(root: Path) -> None:

@@ -68,7 +68,7 @@ def predict_file(
         kind = "External test" if tested in external.EXTERNAL else "Not an external test"
         console.print(f"\n{kind} ({tested}): {count(int(size), 'labelled image')}, in {scores_out}")
         print_scores([score], "")
-    for note in notes:
+    for note in (*batch.notes, *notes):
         console.print(note.text)
     if errors := list(batch.failures.values()):
         listing = "\n  ".join([f"{count(len(errors), 'image')} could not be scored:", *map(str, errors)])

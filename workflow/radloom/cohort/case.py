@@ -26,6 +26,7 @@ class Scan:
     regions: list[Region] = field(default_factory=list)
     # The files of each name that stands for several: a DICOM series, or a header and then its voxels.
     members: dict[str, list[str]] = field(default_factory=dict)
+    name: str = ""  # such as T1, where cases have several
 
     @classmethod
     def of(cls, image: str, masks: list[str]) -> Scan:
@@ -35,7 +36,7 @@ class Scan:
         self.regions = [Region("mask", masks)] if masks else []
 
     def with_masks(self, masks: list[str]) -> Scan:
-        return Scan(self.files, [Region("mask", masks)] if masks else [], dict(self.members))
+        return Scan(self.files, [Region("mask", masks)] if masks else [], dict(self.members), self.name)
 
     @property
     def masks(self) -> list[str]:
@@ -48,6 +49,11 @@ class Scan:
 
     def files_of(self, name: str) -> list[str]:
         return self.members.get(name, [name])
+
+    @property
+    def first_file(self) -> str:
+        """The image's file, or the first of a series."""
+        return next(iter(self.files_of(self.files[0])), self.files[0])
 
     @property
     def all_files(self) -> list[str]:
@@ -107,8 +113,10 @@ class Case:
     @property
     def first_file(self) -> str:
         """That file, or the first of a series."""
-        scan = self.scans[0] if self.scans else None
-        return "" if scan is None else next(iter(scan.files_of(scan.files[0])), scan.files[0])
+        return self.scans[0].first_file if self.scans else ""
+
+    def scan(self, name: str) -> Scan:
+        return next(scan for scan in self.scans if scan.name == name)
 
     @property
     def masks(self) -> list[str]:
@@ -123,6 +131,7 @@ class Cohort:
     notes: list[Note] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in a sheet
+    scan_names: list[str] = field(default_factory=list)  # empty unless cases have several scans
 
     def scans(self) -> Iterator[Scan]:
         return (scan for case in self.cases for scan in case.scans)

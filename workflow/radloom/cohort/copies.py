@@ -62,6 +62,11 @@ def find_repeated_rows(columns: Collection[Array]) -> list[int]:
     )
 
 
+def among_owners(owners: Sequence[int], heads: Sequence[int]) -> list[int]:
+    """From each picture's first copy to each case's. `owners` has each picture's case."""
+    return components(max(owners) + 1, ((owners[at], owners[head]) for at, head in enumerate(heads)))
+
+
 def tie_copies(cases: Sequence[Case], heads: Sequence[int]) -> list[Note]:
     """Tie each case that has copies to the first that shows its picture, and say which are the later ones."""
     sizes = Counter(heads)

@@ -1,7 +1,7 @@
 """From an input to a checked cohort. Every problem is reported together, before any work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from radloom.cohort import labels
@@ -13,6 +13,7 @@ from radloom.cohort.identifiers import summary_in
 from radloom.cohort.layouts import read_layout
 from radloom.cohort.marks import attach_marks
 from radloom.cohort.patients import assign_patients
+from radloom.cohort.scans import check_named, join_scans
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
 from radloom.wording import count, some
@@ -25,13 +26,19 @@ def discover(
     output: Path | None = None,
     tags: Tags | None = None,
     marked: bool = False,
+    scans: Sequence[str] = (),
 ) -> Cohort:
-    """`marked` is whether marks are wanted."""
+    """`marked` is whether marks are wanted. `scans` are those of a model that is to score the cases."""
     tags = tags or FreshTags()
     try:
         cohort = read_layout(source, settings, output, labelled, tags)
+        join_scans(cohort, settings, tags, scans)
         attach_marks(cohort, source, settings, marked)
         labels.keep_classes(cohort, settings, labelled)
+        check_named(cohort)
+        if not scans:  # `classes` may have left out every case that has one of them
+            present = {scan.name for scan in cohort.scans()}
+            cohort.scan_names = [name for name in cohort.scan_names if name in present]
         if settings.masks == "none":
             for scan in cohort.scans():
                 scan.regions = []
@@ -42,16 +49,25 @@ def discover(
     except PermissionError as error:
         raise RadloomError(f"{error.filename}: {error.strerror}.") from None
     _check_files(cohort, settings, missing=[name for name, path in paths.items() if path not in found])
-    firsts = {case.first_file: found.get(paths.get(case.first_file, ""), "") for case in cohort.cases}
+    firsts = {scan.first_file: found.get(paths.get(scan.first_file, ""), "") for scan in cohort.scans()}
+    _note_scans(cohort)
     note_pet(cohort, firsts)
     return settle(cohort, settings, labelled, firsts)
+
+
+def _note_scans(cohort: Cohort) -> None:
+    if cohort.scan_names:
+        sizes = Counter(scan.name for scan in cohort.scans())
+        scans = some((f"{name} ({sizes[name]:,})" for name in cohort.scan_names), 20)
+        cohort.note("scans", f"{count(len(cohort.cases), 'case')}, each one row, with the scans {scans}.")
 
 
 def note_pet(cohort: Cohort, tags: Mapping[str, str]) -> None:
     by_cause = defaultdict(list)
     for case in cohort.cases:
-        if (summary := summary_in(tags.get(case.first_file, ""))) and summary.about.no_suv:
-            by_cause[summary.about.no_suv].append(case)
+        for scan in case.scans:
+            if (summary := summary_in(tags.get(scan.first_file, ""))) and summary.about.no_suv:
+                by_cause[summary.about.no_suv].append(case)
     for cause, cases in by_cause.items():
         cohort.notes += warn_about(
             cases, "images", f"PET that stays in its own units, not SUV, since {cause}"

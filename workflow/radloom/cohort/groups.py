@@ -41,4 +41,4 @@ def patients_are_certain(cases: Sequence[Case]) -> bool:
     """If so, a copy stays with its patient anyway. Ids that never repeat may just be the names of rows."""
     stated = all(case.ties.knows_patient and not case.ties.guessed for case in cases)
     patients = {(case.ties.patient, case.ties.group, case.ties.study) for case in cases}
-    return stated and len(patients) < len(cases)
+    return stated and len(patients) < sum(len(case.scans) or 1 for case in cases)

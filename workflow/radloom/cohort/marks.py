@@ -33,18 +33,30 @@ def attach_marks(cohort: Cohort, source: Path, settings: CohortSettings, wanted:
     """mini-MIAS's own circles are there already. Masks meant as marks are no regions, `wanted` or not."""
     if settings.marks == "masks" and not cohort.masked:
         raise RadloomError("`marks` is `masks`, but there are no masks. That of x.png is x_mask.png.")
+    if settings.marks == "masks" and settings.regions:
+        raise RadloomError(
+            "`marks` is `masks`, so `mask_label` must be one value, and not a list or mapping."
+        )
     path = marks_sheet(source, settings)
+    if cohort.scan_names and wanted and (path or settings.marks == "masks"):
+        raise RadloomError(
+            "Marks teach the finder, which needs one picture per case, but these cases have several scans. "
+            "To keep each row a case of its own, --set columns.scan=none. Or else --set marks=none."
+        )
+    wanted = wanted and not cohort.scan_names
     drawn = drawn_marks(source, settings) if cohort.masked else set()
     for case in cohort.cases:
         if path or settings.marks != "auto" or not wanted:
             case.marks, case.marked_side = [], 0
         if settings.marks == "masks":
             case.mark_masks = case.masks if wanted else []
-            case.scans[0].set_masks([])
-        elif drawn:
-            case.scans[0].set_masks(
-                [name for name in case.masks if os.path.normpath(cohort.path_of(name)) not in drawn]
-            )
+        for scan in case.scans:
+            if settings.marks == "masks":
+                scan.set_masks([])
+            elif drawn:
+                scan.set_masks(
+                    [name for name in scan.masks if os.path.normpath(cohort.path_of(name)) not in drawn]
+                )
     if not (path and wanted):
         return
     if settings.masks == "none" or not cohort.masked:

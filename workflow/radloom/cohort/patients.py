@@ -18,18 +18,21 @@ UNKNOWN = re.compile(r"#?n/?a|nan|none|null|unknown|missing|[?-]+", re.I)
 
 def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled: bool) -> None:
     """`tags` maps DICOM files to their `header_tag`. A series goes by that of its first."""
-    cases, headers = cohort.cases, [Header.of(tags.get(case.first_file, "")) for case in cohort.cases]
+    cases = cohort.cases
+    owners = [case for case in cases for _ in range(len(case.scans) or 1)]  # each scan has its own header
+    files = (file for case in cases for file in [scan.first_file for scan in case.scans] or [""])
+    headers = [Header.of(tags.get(file, "")) for file in files]
     if rule == "none":
         headers = [Header(study=header.study) for header in headers]
-    for case, header in zip(cases, headers, strict=True):
-        case.ties.tokens = header.tokens
+    for case, header in zip(owners, headers, strict=True):
+        case.ties.tokens = list(dict.fromkeys([*case.ties.tokens, *header.tokens]))
     sources = _given(cohort, rule, labelled)
-    ids = _without_placeholders(cohort, [header.patient for header in headers], "PatientID")
-    studies = _without_placeholders(cohort, _one_person_each(headers), "StudyInstanceUID")
-    if rule == "auto" and _from_folders(cohort, ids):
+    ids = _without_placeholders(cohort, owners, [header.patient for header in headers], "PatientID")
+    studies = _without_placeholders(cohort, owners, _one_person_each(headers), "StudyInstanceUID")
+    if rule == "auto" and _from_folders(cohort, owners, ids):
         sources.append("sub-folders")
     if any(ids) or any(studies):
-        sources += _from_headers(cohort, ids, studies, names_patients=rule != "none")
+        sources += _from_headers(cohort, owners, ids, studies, names_patients=rule != "none")
 
     patients = {case.ties.study or case.ties.patient for case in cases if case.ties.patient}
     if patients:
@@ -101,18 +104,20 @@ def _one_person_each(headers: Sequence[Header]) -> list[str]:
     return [PLACEHOLDER if header.study in stamps else header.study for header in headers]
 
 
-def _without_placeholders(cohort: Cohort, tokens: list[str], attribute: str) -> list[str]:
+def _without_placeholders(
+    cohort: Cohort, cases: Sequence[Case], tokens: list[str], attribute: str
+) -> list[str]:
     """An id is a placeholder if it says so, if every file has it, or if many stated patients share it."""
     if not any(tokens):
         return tokens
-    owners, cases = defaultdict(set), cohort.cases
+    owners = defaultdict(set)
     for token, case in zip(tokens, cases, strict=True):
         owners[token].add(case.ties.patient)
     false = {PLACEHOLDER, *(token for token, names in owners.items() if len(names - {""}) > MOST_ALIASES)}
     told_apart = any(case.ties.patient or case.subfolder for case in cases)
     if (
         len(owners.keys() - {""}) == 1
-        and len(cases) > 1
+        and len(cohort.cases) > 1
         and (all(tokens) or (told_apart and sum(map(bool, tokens)) > MOST_ALIASES))
     ):
         false.update(owners)
@@ -124,11 +129,11 @@ def _without_placeholders(cohort: Cohort, tokens: list[str], attribute: str) -> 
     return ["" if token in false else token for token in tokens]
 
 
-def _from_folders(cohort: Cohort, ids: Sequence[str]) -> bool:
+def _from_folders(cohort: Cohort, cases: Sequence[Case], ids: Sequence[str]) -> bool:
     """A sub-folder is a patient, unless the headers show that it is a batch of many."""
     inside = [
         (case, token)
-        for case, token in zip(cohort.cases, ids, strict=True)
+        for case, token in zip(cases, ids, strict=True)
         if case.subfolder and not case.ties.patient
     ]
     held, folders_of = defaultdict(set), defaultdict(set)
@@ -154,16 +159,17 @@ def _from_folders(cohort: Cohort, ids: Sequence[str]) -> bool:
 
 
 def _from_headers(
-    cohort: Cohort, ids: Sequence[str], studies: Sequence[str], names_patients: bool
+    cohort: Cohort, cases: Sequence[Case], ids: Sequence[str], studies: Sequence[str], names_patients: bool
 ) -> list[str]:
     """Join the cases that share a PatientID or a study. No id is passed on: an image lends its name."""
-    cases = cohort.cases
     heads = join(
-        (case.ties.patient, patient, study) for case, patient, study in zip(cases, ids, studies, strict=True)
+        (case.image_id, case.ties.patient, patient, study)
+        for case, patient, study in zip(cases, ids, studies, strict=True)
     )
     members: dict[int, list[Case]] = defaultdict(list)
     for case, head in zip(cases, heads, strict=True):
-        members[head].append(case)
+        if not members[head] or members[head][-1] is not case:  # a case stands here once for each scan
+            members[head].append(case)
     identified = {head for head, token in zip(heads, ids, strict=True) if token}
     used: Counter[str] = Counter()
     for head, joined in members.items():

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -50,15 +50,34 @@ def _is_named_by_file(case: Case) -> bool:
     return bool(IMAGE.search(case.image_id) or re.search(r"[^\W\d]/", case.image_id))
 
 
+class Picture(NamedTuple):
+    """What one scan is recognised by."""
+
+    sha256: str
+    thumbnail: bytes
+    sketch: Array | None
+
+
+@dataclass
+class Further:
+    """The scans of some cases, after the first of each."""
+
+    owners: list[int] = field(default_factory=list)  # each one's case
+    hashes: list[str] = field(default_factory=list)
+    thumbnails: Array = field(default_factory=lambda: np.empty((0, 0), np.uint8))
+    sketches: Array = field(default_factory=lambda: np.empty(0, SKETCH))
+
+
 @dataclass
 class Likenesses:
-    """Some cases, each with what it is recognised by. An array that does not apply is empty."""
+    """Some cases, each with what its first scan is recognised by. An array that does not apply is empty."""
 
     cases: list[Case]
     hashes: list[str]  # of the image files. Empty for a blank image, an array or a table's row
     thumbnails: Array  # (cases, 32 × 32)
     sketches: Array
     names: list[Names]
+    further: Further = field(default_factory=Further)
 
     @classmethod
     def of(
@@ -78,8 +97,30 @@ class Likenesses:
             list(names) or own_names(cases, stated=True),
         )
 
+    @classmethod
+    def of_scans(
+        cls, cases: list[Case], scans: Sequence[Sequence[Picture]], names: Sequence[Names]
+    ) -> Likenesses:
+        def side_by_side(pictures: list[Picture]) -> tuple[list[str], list[bytes], list[Array]]:
+            hashes, thumbnails, sketches = zip(*pictures, strict=True)
+            return [*hashes], [*thumbnails], [each for each in sketches if each is not None]
+
+        found = cls.of(cases, *side_by_side([own[0] for own in scans]), names)
+        if owners := [at for at, own in enumerate(scans) for _ in own[1:]]:
+            rest = cls.of(
+                [cases[at] for at in owners], *side_by_side([each for own in scans for each in own[1:]])
+            )
+            found.further = Further(owners, rest.hashes, rest.thumbnails, rest.sketches)
+        return found
+
     def to_arrays(self) -> dict[str, Array]:
-        return {
+        further = {
+            "further_case": np.array(self.further.owners),
+            "further_sha256": np.array(self.further.hashes, bytes),
+            "further_thumbnail": self.further.thumbnails,
+            "further_sketch": self.further.sketches,
+        }
+        return (further if self.further.owners else {}) | {
             "image_id": np.array([case.image_id for case in self.cases], str),
             "patient": np.array([case.ties.patient for case in self.cases], str),
             "group": np.array([case.ties.group for case in self.cases], str),
@@ -108,7 +149,15 @@ class Likenesses:
             names = [Names(patient, group, guessed) for (patient, group), guessed in stored]
         else:
             names = own_names(cases, stated=True)
-        return cls(cases, hashes, arrays["thumbnail"], arrays.get("sketch", np.empty(0, SKETCH)), names)
+        found = cls(cases, hashes, arrays["thumbnail"], arrays.get("sketch", np.empty(0, SKETCH)), names)
+        if "further_case" in arrays:
+            found.further = Further(
+                arrays["further_case"].tolist(),
+                arrays["further_sha256"].astype(str).tolist(),
+                arrays["further_thumbnail"],
+                arrays["further_sketch"],
+            )
+        return found
 
 
 class Seen(NamedTuple):
@@ -157,20 +206,29 @@ def recognise(
 
 
 def _same_pictures(training: Likenesses, new: Likenesses, rule: str) -> list[int]:
-    old, links = len(training.cases), list(enumerate(join(zip(training.hashes + new.hashes))))
+    """For each case, the first that has a copy of any of its scans."""
+    sets: list[Likenesses | Further] = [training, training.further, new, new.further]
+    old = len(training.cases)
+    owners = [*range(old), *training.further.owners]
+    settled = len(owners)
+    owners += [old + at for at in (*range(len(new.cases)), *new.further.owners)]
+    links = list(enumerate(join((sha256,) for each in sets for sha256 in each.hashes)))
     if len(training.sketches) and len(new.sketches):
+        places = [(each.sketches, at) for each in sets for at in range(len(each.sketches))]
 
-        def sketch(at: int) -> Array:
-            return np.asarray(training.sketches[at] if at < old else new.sketches[at - old])
+        def sketch(position: int) -> Array:
+            sketches, at = places[position]
+            return np.asarray(sketches[at])
 
         def confirm(pairs: Sequence[altered.Pair]) -> Iterable[bool]:
             return (altered.is_copy(sketch(pair.one), sketch(pair.other), pair.mirrored) for pair in pairs)
 
         signatures, counts = (
-            np.concatenate([training.sketches[part], new.sketches[part]]) for part in ("signatures", "count")
+            np.concatenate([each.sketches[part] for each in sets]) for part in ("signatures", "count")
         )
-        links += altered.find_altered(signatures, counts, confirm, settled=old)
-    return copies.find_copies([row.tobytes() for row in (*training.thumbnails, *new.thumbnails)], rule, links)
+        links += altered.find_altered(signatures, counts, confirm, settled=settled)
+    thumbnails = [row.tobytes() for each in sets for row in each.thumbnails]
+    return copies.among_owners(owners, copies.find_copies(thumbnails, rule, links))
 
 
 def _comparable(training: Likenesses, new: Likenesses, heads: Sequence[int]) -> list[bool]:

@@ -1,16 +1,19 @@
 """A sample sheet's rows become cases."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from radloom.cohort.case import Case, Cohort, Scan
-from radloom.cohort.labels import SPLITS
+from radloom.cohort.labels import GAPS, SPLITS
 from radloom.cohort.settings import CohortSettings
-from radloom.cohort.sheet import SYNONYMS, find_roles, open_sheet
+from radloom.cohort.sheet import SYNONYMS, find_roles, open_sheet, plain
 from radloom.errors import RadloomError
-from radloom.wording import canonical, some
+from radloom.wording import canonical, count, some
+
+MOST_SCANS = 20  # a `scan` column of more names holds ids or dates, unless `columns.scan` says otherwise
 
 
 def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], labelled: bool) -> Cohort:
@@ -29,16 +32,50 @@ def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], 
         cells = {role: row[at] for role, at in roles.items()}
         if not row[locator]:
             blank.append(number)
+            continue
         image = tidy_path(row[locator])
         case = Case.from_cells(cells.get("image_id") or image, cells)
         case.scans = [Scan.of(image, [tidy_path(cells["mask"])] if cells.get("mask") else [])]
         case.covariates = {name: row[at] for name, at in others.items()}
         cohort.cases.append(case)
-    if blank:
+    find_scan_column(cohort, str(path), list(others), settings)
+    if blank and not (cohort.cases and "scan" in cohort.roles):
         raise RadloomError(f"{path} names no image in row {some(blank)}. Fill in or delete those rows.")
+    if blank:
+        cohort.note("files", f"No image in row {some(blank)}, so those scans are missing.")
     if not cohort.cases:
         raise RadloomError(f"{path} has a header but no rows.")
     return cohort
+
+
+def find_scan_column(cohort: Cohort, source: str, others: list[str], settings: CohortSettings) -> None:
+    """Adds it to the roles. Its cells stay among the covariates until the scans are joined."""
+    wanted = settings.columns.scan
+    if wanted == "none":
+        return
+    header = next((name for name in others if plain(name) == plain(wanted or "scan")), None)
+    if header is None:
+        if wanted:
+            raise RadloomError(
+                f"{source} has no column {wanted!r} that names each row's scan. "
+                "Add it, or name another with --set columns.scan=NAME."
+            )
+        return
+    names = {scan_key(case.covariates[header]) for case in cohort.cases} - {""}
+    if wanted or 1 < len(names) <= min(MOST_SCANS, len(cohort.cases) / 2):
+        cohort.roles["scan"] = header
+    elif len(names) > 1:
+        cohort.note(
+            "columns",
+            f"The column {header!r} has {count(len(names), 'different value')}, like ids or dates, so "
+            "each row is a case of its own. "
+            f"If they name the scans of a case, --set columns.scan={header}.",
+        )
+
+
+def scan_key(name: str) -> str:
+    """`T1 CE`, `t1_ce` and `T1ce` are one scan. `1-1` and `11` are two."""
+    return re.sub(r"(?<=[^\W\d_])[ _-]+(?=[^\W_])|(?<=\d)[ _-]+(?=[^\W\d_])", "", canonical(name))
 
 
 def tidy_path(text: str) -> str:
@@ -51,11 +88,17 @@ def merge_rows(cohort: Cohort, path: Path) -> None:
         return
     by_image = defaultdict(list)
     for case in cohort.cases:
-        by_image[case.image_id, case.image].append(case)
+        scan = scan_key(case.covariates.get(cohort.roles.get("scan", ""), ""))
+        by_image[case.image_id, case.image, scan].append(case)
     disputed: dict[str, list[str]] = defaultdict(list)
     repeated = [rows for rows in by_image.values() if len(rows) > 1]
+    if not repeated:
+        return
     for rows in repeated:
-        for role, values in _merge(rows).items():
+        for row in rows[1:]:  # or the spellings of its scan would be joined like other cells
+            row.covariates.pop(cohort.roles.get("scan", ""), None)
+        rows[0].scans = [rows[0].scans[0].with_masks(sorted({mask for row in rows for mask in row.masks}))]
+        for role, values in agree(rows).items():
             disputed[role].append(f"{rows[0].image} ({' and '.join(values)})")
     for role, images in disputed.items():
         cohort.problems.append(
@@ -69,8 +112,8 @@ def merge_rows(cohort: Cohort, path: Path) -> None:
     cohort.cases = [rows[0] for rows in by_image.values()]
 
 
-def _merge(rows: list[Case]) -> dict[str, list[str]]:
-    """Merges the rows into the first, and returns the values of each role on which they disagree."""
+def agree(rows: list[Case]) -> dict[str, list[str]]:
+    """Fills in the first row from the others, and returns the values of each role on which they disagree."""
     values = {
         "label": _distinct(row.label for row in rows),
         "patient": _distinct(row.ties.patient for row in rows),
@@ -82,12 +125,13 @@ def _merge(rows: list[Case]) -> dict[str, list[str]]:
     case.label, case.ties.patient, case.ties.group, case.split, case.site = (
         found[0] if found else "" for found in values.values()
     )
-    case.scans = [case.scans[0].with_masks(sorted({mask for row in rows for mask in row.masks}))]
     case.covariates = {
-        name: ";".join(_distinct(row.covariates[name] for row in rows)) for name in case.covariates
+        name: ";".join(_distinct(row.covariates.get(name, "") for row in rows)) for name in case.covariates
     }
     return {role: found for role, found in values.items() if len(found) > 1}
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
-    return list({canonical(text): text for text in texts if text}.values())
+    """`NA` gives way to anything else."""
+    found = {canonical(text): text for text in texts if text}
+    return [text for value, text in found.items() if value not in GAPS] or list(found.values())[:1]

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from radloom.base import Json, Section
 
 Labels = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+type MaskLabel = Annotated[int | str, Field(union_mode="left_to_right")]
 
 
 class Columns(Section):
@@ -19,6 +20,9 @@ class Columns(Section):
     mask: str | None = Field(None, description="Likewise, of mask paths")
     split: str | None = Field(None, description="Likewise, of train and test")
     site: str | None = Field(None, description="Likewise, of sites")
+    scan: str | None = Field(
+        None, description="Likewise, of the names of a case's several scans. `none` keeps each row a case"
+    )
     ignore: Labels = Field([], description="Patterns for a feature table's columns that are not features")
     keep: Labels = Field([], description="Patterns for those that are, though they look like ids or labels")
 
@@ -45,10 +49,10 @@ class CohortSettings(Section):
         description="Which pictures count as copies. `identical` suits images warped onto one template",
     )
     masks: Literal["auto", "none"] = Field("auto", description="`none` ignores all masks")
-    mask_label: int | str | None = Field(
+    mask_label: MaskLabel | list[MaskLabel] | dict[str, MaskLabel] | None = Field(
         None,
-        union_mode="left_to_right",
-        description="The value to take from a label map, or the name or number of a structure",
+        description="The value to take from a label map, or the name or number of a structure. "
+        "A list, or a mapping such as `{rv: 1, lv: 3}`, gives each region its own columns",
     )
     marks: str = Field(
         "auto",
@@ -82,6 +86,19 @@ class CohortSettings(Section):
     def marks_sheet(self) -> str | None:
         return None if self.marks in ("auto", "none", "masks") else self.marks
 
+    @property
+    def regions(self) -> dict[str, int | str]:
+        """By its name, the label of each region that has its own columns."""
+        if isinstance(self.mask_label, list):
+            return {str(label).partition("|")[0]: label for label in self.mask_label}
+        return self.mask_label if isinstance(self.mask_label, dict) else {}
+
+    @property
+    def one_label(self) -> int | str | None:
+        """Of settings that are for one region."""
+        assert not isinstance(self.mask_label, list | dict)
+        return self.mask_label
+
     def for_reading(self) -> Json:
         """The settings that decide which voxels a scan's files give."""
         return self.model_dump(
@@ -96,6 +113,17 @@ class CohortSettings(Section):
         except re.error as error:
             raise ValueError(f"not a regular expression ({error})") from None
         return pattern
+
+    @field_validator("mask_label")
+    @classmethod
+    def _regions_differ(cls, given: Any) -> Any:
+        if isinstance(given, list | dict):
+            labels = list(given.values() if isinstance(given, dict) else given)
+            if not labels or len(set(labels)) < len(labels):
+                raise ValueError("list one or more regions, each of them once")
+            if not all(re.search(r"[^\W_]", str(name)) for name in given):
+                raise ValueError("a region's name needs a letter or a digit")
+        return given
 
     @field_validator("covariates")
     @classmethod

@@ -115,7 +115,7 @@ def _slice_by_slice(
     mask, padding = (None if stack is None else stack[kept] for stack in (mask, source.encoding.padding))
     if mask is not None and len(mask) < len(source.values) and not mask.any():
         raise EmptyMask("its mask is empty in the chosen slice")
-    grey, colour = intensity.to_grey(chosen, settings.channel)
+    grey, colour = intensity.to_grey(chosen, settings.one_channel)
     grey, padding = with_missing(grey, padding, mask)
     scale = settings.scale_for(source.unit, mask is not None, len(source.values))
     if scale == "physical":
@@ -146,7 +146,7 @@ def _slice_by_slice(
 
 def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch: Watch | None) -> _Made:
     """In its own units, only the voxels around the region are looked at."""
-    grey, colour = intensity.to_grey(source, settings.channel)
+    grey, colour = intensity.to_grey(source, settings.one_channel)
     whole, declared = Image(grey, source.affine, source.geometry, ARBITRARY), source.encoding.padding
     scale = settings.scale_for(source.unit, True, len(source.values))
     if scale == "physical":

@@ -12,6 +12,7 @@ from radloom.wording import listed
 
 type Scale = Literal["physical", "robust", "nominal"] | tuple[float, float]
 type Interpolation = Literal["linear", "cubic", "nearest"]
+type Channel = Literal["red", "green", "blue"] | Annotated[int, Field(ge=0)]
 
 DEFAULT_SPACING = 1.0  # mm, for volumes with masks
 CT_WINDOW = (-1000.0, 400.0)  # HU: from air to bone
@@ -67,8 +68,10 @@ class PreprocessSettings(Section):
     outlier_sigma: float | None = Field(
         None, gt=0, description="Then also leave out those more than so many deviations from the mean"
     )
-    channel: Literal["red", "green", "blue"] | Annotated[int, Field(ge=0)] | None = Field(
-        None, description="Red, green, blue, or a channel's number from 0. By default, colour's luminance"
+    channel: Channel | list[Channel] | None = Field(
+        None,
+        description="Red, green, blue, or a channel's number from 0. By default, colour's luminance. "
+        "A list, as `[red, green, blue]`, gives each channel its own columns",
     )
     slices: Literal["auto", "3d", "all", "middle", "largest"] = Field(
         "auto",
@@ -85,6 +88,13 @@ class PreprocessSettings(Section):
     def _rises(cls, value: str | tuple[float, float]) -> str | tuple[float, float]:
         if isinstance(value, tuple) and value[0] >= value[1]:
             raise ValueError("a window is [low, high], with low below high")
+        return value
+
+    @field_validator("channel")
+    @classmethod
+    def _channels_differ(cls, value: object) -> object:
+        if isinstance(value, list) and (not value or len(set(value)) < len(value)):
+            raise ValueError("list one or more channels, each of them once")
         return value
 
     @field_validator("resegment")
@@ -109,6 +119,17 @@ class PreprocessSettings(Section):
         if self.intensity == "physical" and (self.enhance or self.equalize):
             raise ValueError("`enhance` and `equalize` need grey levels, so intensity cannot be `physical`")
         return self
+
+    @property
+    def channels(self) -> dict[str, Channel]:
+        """By its name, each channel that has its own columns."""
+        return {str(each): each for each in self.channel} if isinstance(self.channel, list) else {}
+
+    @property
+    def one_channel(self) -> Channel | None:
+        """Of settings that are for one channel."""
+        assert not isinstance(self.channel, list)
+        return self.channel
 
     def in_3d(self, slices: int, masked: bool) -> bool:
         """Whether an image of so many slices is measured as a volume."""
@@ -160,7 +181,7 @@ class PreprocessSettings(Section):
             sentences.append(IN_OWN_UNITS)
         if is_cropped or self.resegment or self.outlier_sigma:
             sentences.append(self._resegmentation())
-        if colour:
+        if colour and not self.channels:
             grey = "luminance (ITU-R BT.601)" if self.channel is None else f"channel `{self.channel}`"
             sentences.insert(0, f"Colour images were reduced to their {grey}.")
         if volumes and not is_cropped:

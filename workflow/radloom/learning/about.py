@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from radloom.base import Json
 from radloom.cohort.covariates import Covariate
+from radloom.cohort.parts import Part, are_named, feature_of
 from radloom.learning.feature_sets import OF_NETWORK
 
 # All that a model may say of the settings. Anything else, such as a path to read, is not its to say.
@@ -44,8 +45,20 @@ class About:
     finder_votes: bool = False  # so it needs whole 2D images
     covariates: list[Covariate] = field(default_factory=list)
     by_patient: bool = False  # each patient had one label, so a patient's images can be averaged
+    parts: list[Part] = field(default_factory=lambda: [Part()])  # of a case, each with its own columns
+    scan_units: dict[str, dict[str, str]] = field(default_factory=dict)  # in place of `units`, by scan
+
+    @property
+    def scans(self) -> list[str]:
+        """Empty unless a case has several."""
+        return list(dict.fromkeys(part.scan for part in self.parts if part.scan))
+
+    @property
+    def features(self) -> list[str]:
+        """What is measured of each part."""
+        return list(dict.fromkeys(map(feature_of, self.columns))) if are_named(self.parts) else self.columns
 
     @property
     def probed_columns(self) -> list[str]:
         """A network rounds too differently from machine to machine for `probes`. `tile_probe` covers it."""
-        return [name for name in self.columns if not OF_NETWORK.fullmatch(name)]
+        return [name for name in self.features if not OF_NETWORK.fullmatch(name)]

@@ -21,7 +21,7 @@ from radloom.wording import some
 
 MOST_FAMILIES = 20
 NETWORK = "network"
-OF_NETWORK = re.compile(r"network_l\d+_(mean|max|std|class)_\d+")
+OF_NETWORK = re.compile(r"network_l\d+_(mean|max|std|class)_\d+(__.+)?")
 NO_SET = ""  # the feature set of a baseline, and of `selected`
 
 
@@ -64,7 +64,7 @@ def configurations(
     }
     if not found and any(map(needs_tiles, settings.classifiers)):
         raise RadloomError(
-            "The finder needs whole 2D images, and `tiles` among any evaluation.feature_sets. "
+            "The finder needs whole 2D images, one per case, and `tiles` among any evaluation.feature_sets. "
             "To make masks its marks, --set marks=masks. Otherwise add another classifier."
         )
     if not found:

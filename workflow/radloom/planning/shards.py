@@ -31,11 +31,11 @@ class Shard:
 def bucket(
     cases: AddressedCases, sizes: Mapping[str, int], stored: set[str], root: Path, plan: Plan
 ) -> list[Shard]:
-    """By leading bits of the key, so that one new image changes one shard. Identical files share a task."""
+    """By leading bits of a key, so that one new image changes one shard. Identical files share a task."""
     tasks = {
-        address.array_key: Task(scan, address, [])
+        address.array_key: Task(case.scan(address.part.scan), address, [])
         for case, addresses in cases
-        for scan, address in zip(case.scans, addresses, strict=True)
+        for address in addresses
     }
     size_of = {
         key: sum(sizes[name] for name in task.scan.files_of(task.scan.files[0]))
@@ -43,8 +43,10 @@ def bucket(
     }
     bits = int(max(len(tasks) / SHARD_IMAGES, sum(size_of.values()) / SHARD_BYTES)).bit_length()
     buckets = defaultdict(list)
+    first_keys: dict[tuple[str, ...], str] = {}  # the parts of a scan stay together, to be read once
     for key in sorted(tasks):
-        buckets[int(key[:8], 16) >> (32 - bits)].append(tasks[key])
+        first = first_keys.setdefault(tuple(tasks[key].address.hashes), key)
+        buckets[int(first[:8], 16) >> (32 - bits)].append(tasks[key])
 
     exists = stored.__contains__
     unmeasured = {key[:SHARED_DIGITS]: task for key, task in tasks.items() if task.lacks_features(exists)}

@@ -17,6 +17,7 @@ from radloom.cohort import demo
 from radloom.cohort.discover import discover
 from radloom.cohort.groups import patients_are_certain
 from radloom.cohort.identifiers import header_tag, is_current
+from radloom.cohort.parts import are_named
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
@@ -25,7 +26,7 @@ from radloom.network.weights import find_weights
 from radloom.planning.job_keys import job_keys
 from radloom.planning.shards import Shard, bucket
 from radloom.planning.volumes import holds_volumes
-from radloom.results.folder import PROVENANCE, STUDY_FILES, TABLE_FILES, Results
+from radloom.results.folder import PARTS, PROVENANCE, STUDY_FILES, TABLE_FILES, Results
 from radloom.results.plan import COMMAND, Plan
 from radloom.results.receipts import Receipt
 from radloom.settings import Settings
@@ -73,7 +74,11 @@ def _survey_images(
     if settings.is_demo:
         folder = scratch / f"demo-{file_sha256(demo.__file__)[:8]}"
         source = folder if (folder / "samples.csv").exists() else demo.write_demo(folder)
-    cohort = discover(source, settings, labelled, results.root, found.hashes, settings.evaluation.finds)
+    finds = settings.evaluation.finds and not settings.preprocess.channels
+    cohort = discover(source, settings, labelled, results.root, found.hashes, finds)
+    plan.parts = settings.parts(cohort.masked, cohort.scan_names)
+    if are_named(plan.parts):
+        results.check_free([PARTS])
     paths_of = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
     mark_masks = [name for case in cohort.cases for name in case.mark_masks]
     paths_of |= {name: cohort.path_of(name) for name in mark_masks}
@@ -87,18 +92,23 @@ def _survey_images(
         plan.settings = settings.with_absolute_paths().model_dump_json()
     extractor = Extractor(settings.features, cohort.masked)
     plan.finds = labelled and settings.evaluation.finds and not cohort.masked
+    if plan.finds and are_named(plan.parts):
+        plan.finds = False
+        cohort.note("findings", "The finder does not run, since it needs one picture per case.")
     if network := settings.network:
         plan.network_sha256 = find_weights(network.name).sha256(
             lambda path: found.hashes.look_up([path])[path].sha256
         )
     if labelled:
-        configurations(settings.evaluation, list(extractor.columns), plan.finds)  # a wrong pattern fails now
+        columns = [part.column(name) for part in plan.parts for name in extractor.columns]
+        configurations(settings.evaluation, columns, plan.finds)  # a wrong pattern fails now
 
     sketched = settings.copies == "similar" and not patients_are_certain(cohort.cases)
     recipe = Recipe(settings, extractor, cohort.masked, conda, sketched, plan.network_sha256)
     plan.tiles_key = recipe.tiles if plan.finds or settings.network else ""
     cases: AddressedCases = [
-        (case, [recipe.address_of(scan, hash_of) for scan in case.scans]) for case in cohort.cases
+        (case, [address for scan in case.scans for address in recipe.addresses(scan, hash_of)])
+        for case in cohort.cases
     ]
     found.cohort = typed_json.dump(cases, AddressedCases)
     plan.source, plan.masked, plan.classes = cohort.absolute_root, cohort.masked, cohort.classes
@@ -120,9 +130,10 @@ def _survey_images(
     found.shards = bucket(cases, sizes, stored.difference(found.leftovers), results.root, plan)
     plan.shards = {shard.name: shard.size for shard in found.shards}
     todo = {key for shard in found.shards for key in shard.todo}
-    new = sum(any(address.array_key in todo for address in addresses) for _, addresses in cases)
+    new = sum(len({each.part.scan for each in addresses if each.array_key in todo}) for _, addresses in cases)
+    cached = sum(len(case.scans) for case in cohort.cases) - new
     gone = _earlier_ids(results, plan) - {case.image_id for case in cohort.cases}
-    found.counts = f"Images: {new:,} new, {len(cases) - new:,} cached, {len(gone):,} removed."
+    found.counts = f"Images: {new:,} new, {cached:,} cached, {len(gone):,} removed."
 
 
 def _earlier_ids(results: Results, plan: Plan) -> set[str]:
@@ -141,7 +152,7 @@ def _check_outputs(found: Survey, results: Results, settings: Settings) -> None:
     if settings.mode == "features" and receipts["merge"] and {"report.html", PROVENANCE} <= set(owned):
         # Making the same table again does not outdate the study that was built on it.
         del plan.keys["record"], receipts["record"]
-        owned = [name for name in owned if name in TABLE_FILES]
+        owned = [name for name in owned if name in (*TABLE_FILES, PARTS)]
     expected = {
         name: sha256 for receipt in receipts.values() if receipt for name, sha256 in receipt.files.items()
     }

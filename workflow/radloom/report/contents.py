@@ -88,7 +88,7 @@ def _title(study: Study) -> str:
 
 
 def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, run: Run) -> str:
-    plan, facts = study.job.plan, [sample.facts for sample in study.samples if sample.facts]
+    plan, facts = study.job.plan, study.facts
     ran = any(score.configuration == METADATA and score.measures for score in found.summary)
     baseline = study.known.baseline if ran else ""
     sentences = [methods.cohort_sentence(study.samples, study.labels.classes, is_synthetic(plan.notes))]
@@ -99,6 +99,7 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
         units = {fact.intensity_unit for fact in facts}
         spaced = any(fact.slice_mm for fact in facts)
         sentences += [
+            methods.parts_sentences(study.samples, study.job.settings.regions),
             methods.voxels_sentence(facts),
             steps.method(plan.masked, colour, volumes, units, spaced),
         ]
@@ -159,6 +160,7 @@ def _extra(study: Study) -> Iterator[Figure]:
 def _cohort(study: Study) -> Iterator[Figure | None]:
     yield pictures.sizes(study.samples, study.labels.classes)
     if shown := examples.one_per_class(study):
+        yield examples.each_part(study.job, shown)
         yield examples.three_planes(study.job, shown)
         yield pictures.preprocessing(
             {label: examples.stages(study.job, sample) for label, sample in shown.items()},

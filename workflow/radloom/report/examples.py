@@ -22,7 +22,7 @@ from radloom.scoring.measures import Scored
 from radloom.study.samples import Copy, Sample, list_copies
 from radloom.study.study import Study
 
-MOST_CLASSES, MOST_CARDS = 4, 12
+MOST_CLASSES, MOST_CARDS, MOST_PARTS = 4, 12, 8
 
 
 def shows_images(job: Job) -> bool:
@@ -30,13 +30,28 @@ def shows_images(job: Job) -> bool:
 
 
 def one_per_class(study: Study) -> dict[str, Sample]:
-    """Each class's middle image: the first is often the empty end of a scan."""
+    """Each class's middle image: the first is often the empty end of a scan. Whole cases come first."""
     if not shows_images(study.job):
         return {}
     members = defaultdict(list)
     for sample in study.samples:
         members[sample.case.label].append(sample)
-    return {name: members[name][len(members[name]) // 2] for name in study.labels.classes[:MOST_CLASSES]}
+    whole = {
+        name: [each for each in own if len(each.measured) >= len(each.parts)] or own
+        for name, own in members.items()
+    }
+    return {name: whole[name][len(whole[name]) // 2] for name in study.labels.classes[:MOST_CLASSES]}
+
+
+def each_part(job: Job, shown: Mapping[str, Sample]) -> Figure | None:
+    """Where cases have several scans, channels or regions."""
+    if not (parts := [each.part for each in next(iter(shown.values())).parts][:MOST_PARTS]):
+        return None
+    seen = {
+        label: {each.part: working_plane(job, each) for each in sample.measured if each.part in parts}
+        for label, sample in shown.items()
+    }
+    return pictures.parts(parts, seen)
 
 
 def _working(job: Job, sample: Sample) -> tuple[Image, Array | None]:
@@ -83,7 +98,8 @@ def stages(job: Job, sample: Sample) -> dict[str, Array]:
 
     cohort = typed_json.read(job.input("cohort"), AddressedCases)
     case, addresses = next(pair for pair in cohort if pair[0].image_id == sample.case.image_id)
-    measuring.prepare(Task(case.scans[0], addresses[0], []), job.plan.source, job.settings, keep)
+    address = next(each for each in addresses if each.array_key == sample.array_key)
+    measuring.prepare(Task(case.scan(address.part.scan), address, []), job.plan.source, job.settings, keep)
     npz.write(path, seen)
     return seen
 

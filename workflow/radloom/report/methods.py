@@ -29,8 +29,9 @@ def cohort_sentence(samples: list[Sample], classes: list[str], synthetic: bool) 
     if any(case.ties.study for case in cases):
         ties.append("images that shared a DICOM study or PatientID")
     groups = count(len({sample.group for sample in samples}), "group")
+    noun = "case" if any(each.part.scan for each in samples[0].parts) else "image"
     return (
-        f"The cohort held {count(len(samples), 'synthetic image' if synthetic else 'image')} "
+        f"The cohort held {count(len(samples), f'synthetic {noun}' if synthetic else noun)} "
         f"({some(f'{sizes[name]:,} {name}' for name in classes)}){positive}. They formed {groups}"
         + (f", in which {listed(ties)} stayed together." if ties else ".")
         + ("" if has_patients else " No patient identifiers were available.")
@@ -46,7 +47,28 @@ def features_sentence(extractor: Extractor | None, columns: int, masked: bool, i
         else family.method(extractor.options[name])
         for name, family in extractor.families.items()
     )
-    return f"For each {'mask' if masked else 'image'}, {count(columns, 'feature')} were computed: {phrases}."
+    each = count(len(extractor.columns), "feature")
+    return f"For each {'mask' if masked else 'image'}, {each} were computed: {phrases}."
+
+
+def parts_sentences(samples: Sequence[Sample], regions: Mapping[str, int | str]) -> str:
+    """Empty unless cases have several scans, channels or regions."""
+    if not (parts := [each.part for each in samples[0].parts]):
+        return ""
+    scans, channels, names = (list(filter(None, dict.fromkeys(kind))) for kind in zip(*parts, strict=True))
+    names = [name if name == str(regions[name]) else f"{name} (label {regions[name]})" for name in names]
+    kinds = [
+        f"each {kind} ({', '.join(own)})" if kind != "region" else f"each region: {listed(own)}"
+        for kind, own in (("scan", scans), ("channel", channels), ("region", names))
+        if own
+    ]
+    text = f"Features were computed separately for {listed(kinds)}. They were joined into one row per case."
+    if lacking := sum(len(sample.measured) < len(parts) for sample in samples):
+        text += (
+            f" In {count(lacking, 'case')}, some of these were missing. Their features were replaced by the "
+            "mean of the training fold, and the metadata baseline was told which were missing."
+        )
+    return text
 
 
 def voxels_sentence(facts: Sequence[Facts]) -> str:

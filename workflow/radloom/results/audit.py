@@ -7,7 +7,7 @@ from pathlib import Path
 from radloom.cache import arrays, paths, tile_files
 from radloom.digests import file_sha256
 from radloom.errors import RadloomError
-from radloom.results.folder import PROVENANCE, Results
+from radloom.results.folder import PARTS, PROVENANCE, Results
 from radloom.results.receipts import RECEIPTS
 from radloom.spreadsheet import from_csv
 
@@ -17,8 +17,9 @@ def verify(results: Results) -> tuple[int, dict[str, str]]:
     root = results.root
     outputs = {name: results.claimed_hashes(name)[-1] for name in results.owned()}
     faults = _compare(root, outputs)
-    if "samples.csv" in outputs and "samples.csv" not in faults:
-        per_image = dict(_listed_in_samples(root))
+    listing = PARTS if PARTS in outputs else "samples.csv"
+    if listing in outputs and listing not in faults:
+        per_image = dict(_listed_in(root / listing))
         keys = [
             Path(name).stem for name in per_image if name.endswith(".npy") and not name.endswith(".mask.npy")
         ]
@@ -43,8 +44,8 @@ def verify(results: Results) -> tuple[int, dict[str, str]]:
     return len(per_image) + len(outputs), faults | damage
 
 
-def _listed_in_samples(root: Path) -> Iterator[tuple[str, str]]:
-    for row in from_csv((root / "samples.csv").read_bytes()):
+def _listed_in(path: Path) -> Iterator[tuple[str, str]]:
+    for row in from_csv(path.read_bytes()):
         yield from (
             (row[name], row[f"{name}_sha256"])
             for name in ("array", "mask_array", "features")
@@ -68,7 +69,7 @@ def trail(results: Results, image_id: str) -> dict[str, list[dict[str, str]]]:
     found: dict[str, list[dict[str, str]]] = {}
     if not (root / "samples.csv").exists():
         raise RadloomError(f"{root} has no samples.csv yet. Finish a run first.")
-    for name in ("samples.csv", "folds.csv", "predictions.csv", "findings.csv"):
+    for name in ("samples.csv", PARTS, "folds.csv", "predictions.csv", "findings.csv"):
         if name in results.owned() and (root / name).exists():
             found[name] = [row for row in from_csv((root / name).read_bytes()) if row["image_id"] == image_id]
     if not found["samples.csv"]:

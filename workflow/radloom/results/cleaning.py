@@ -7,7 +7,7 @@ from pathlib import Path
 from radloom.cache.paths import EXAMPLES, FITS, KEY, PER_IMAGE, SHARDS, listing
 from radloom.errors import RadloomError
 from radloom.results import history
-from radloom.results.folder import PROVENANCE, Results, read_json
+from radloom.results.folder import PARTS, PROVENANCE, Results, read_json
 from radloom.results.plan import Plan
 from radloom.results.receipts import RECEIPTS, SPARES
 
@@ -28,7 +28,12 @@ def clean(results: Results) -> tuple[int, int]:
             f"The last run in {root} did not finish, and history/ holds the only whole study. "
             "Finish a run first."
         )
-    records = [*root.glob("samples.csv"), *(root / SHARDS).glob("*.json"), *(root / RECEIPTS).glob("*.json")]
+    records = [
+        *root.glob("samples.csv"),
+        *root.glob(PARTS),
+        *(root / SHARDS).glob("*.json"),
+        *(root / RECEIPTS).glob("*.json"),
+    ]
     used = {key for path in records for key in KEY.findall(path.read_text("utf-8", "replace"))}
     cached = [
         *listing(root),

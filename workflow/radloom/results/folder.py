@@ -21,6 +21,7 @@ from radloom.errors import RadloomError
 from radloom.locations import STATE
 from radloom.wording import some
 
+PARTS = "parts.csv"  # only where cases have several scans, channels or regions
 TABLE_FILES = ("samples.csv", "features.parquet", "features_dictionary.csv")
 SCORE_FILES = ("predictions.csv", "metrics/summary.csv", "model/model.json", "report.html")
 # Snakemake deletes a rule's outputs before it runs, so none of these may be a file of the user's.
@@ -123,7 +124,7 @@ class Results:
     def check_apart(self, sources: Iterable[str]) -> None:
         """Refuse an input that is this folder, or one of its outputs."""
         root = os.path.realpath(self.root)
-        files = {root, *(f"{root}/{name}" for name in (*TABLE_FILES, *STUDY_FILES, PROVENANCE))}
+        files = {root, *(f"{root}/{name}" for name in (*TABLE_FILES, PARTS, *STUDY_FILES, PROVENANCE))}
         folders = tuple(f"{root}/{name}/" for name in FOLDERS)
         for source in sources:
             if source in files or f"{source}/".startswith(folders):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from radloom.cache import atomic
+from radloom.cohort.parts import Part
 from radloom.locations import STATE
 from radloom.notes import Note
 
@@ -35,7 +36,8 @@ class Plan:
     finds: bool = False  # the finder runs, unless some images turn out to be volumes
     tiles_key: str = ""  # of the code and network behind the tiles. Empty if none are made
     network_sha256: str = ""
-    columns: int = 0
+    columns: int = 0  # of each part
+    parts: list[Part] = field(default_factory=lambda: [Part()])
     classes: list[str] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in the sheet
     notes: list[Note] = field(default_factory=list)
@@ -48,6 +50,7 @@ class Plan:
     def read(cls, root: Path) -> Plan:
         plan = cls(**json.loads((root / PLAN).read_bytes()))
         plan.notes = [Note(*note) for note in plan.notes]
+        plan.parts = [Part(*part) for part in plan.parts]
         plan.shards = {name: ShardSize(*size) for name, size in plan.shards.items()}
         return plan
 

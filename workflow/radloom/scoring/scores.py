@@ -7,6 +7,7 @@ from typing import NamedTuple
 from radloom.learning.feature_sets import Configuration
 from radloom.notes import Note
 from radloom.spreadsheet import Row
+from radloom.wording import listed
 
 
 @dataclass(frozen=True)
@@ -114,12 +115,13 @@ class Known:
     sites: bool  # there are several
     files: bool  # they have file metadata
     covariates: tuple[str, ...] = ()
+    gaps: bool = False  # some lack a scan or a region
 
     @property
     def baseline(self) -> str:
         """What the `metadata` row sees, in words. Empty if it has nothing to see."""
-        seen = (("the site", self.sites), ("file metadata", self.files))
-        return " and ".join(words for words, known in seen if known)
+        seen = (("the site", self.sites), ("file metadata", self.files), ("missingness", self.gaps))
+        return listed(words) if (words := [text for text, known in seen if known]) else ""
 
 
 @dataclass

@@ -67,7 +67,12 @@ def _follows_the_baseline(board: Scoreboard) -> bool:
 
 def _shortcut(known: Known, auc: Estimate) -> Note:
     facts = "(size, spacing, format, bit depth)"
-    if not known.sites:
+    if known.gaps:
+        alone, cause = (
+            f"{known.baseline.capitalize()} alone score",
+            "differ in their files, or in what they lack",
+        )
+    elif not known.sites:
         alone, cause = f"File metadata alone {facts} scores", "were acquired or saved differently"
     elif known.files:
         alone, cause = (

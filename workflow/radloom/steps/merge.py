@@ -2,12 +2,14 @@
 
 import base64
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from radloom import typed_json
+from radloom.base import Array
 from radloom.cache import outlines, shards, sketches
 from radloom.cache.keys import Address
 from radloom.cache.paths import array_path, features_path
@@ -15,8 +17,10 @@ from radloom.cohort import copies
 from radloom.cohort.case import Case, warn_about
 from radloom.cohort.groups import join
 from radloom.cohort.mark import Mark
+from radloom.cohort.parts import Part, absent_regions, note_missing
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
+from radloom.images.facts import Facts
 from radloom.notes import Note
 from radloom.results.job import Job
 from radloom.settings import Settings
@@ -28,44 +32,59 @@ from radloom.wording import count, listed, some
 MOST_LISTED = 10
 
 
-class Good(NamedTuple):
+class Item(NamedTuple):
+    """One part of a case, with what came of it."""
+
     case: Case
     address: Address
     record: shards.Measured
+
+    @property
+    def image(self) -> str:
+        return self.case.scan(self.address.part.scan).files[0]
 
 
 def run(job: Job) -> None:
     in_shards = [shards.read_measured(path) for path in job.inputs["shards"]]
     measured = {record.features_key: record for records in in_shards for record in records}
     samples, good, bad = [], [], []
-    for case, (address,) in typed_json.read(job.input("cohort"), shards.AddressedCases):
-        samples.append(_sample(case, address, record := measured[address.features_key]))
-        if not record.reason:
-            good.append(Good(case, address, record))
-        else:
-            bad += [] if case.teaches else [(case, record)]
-    _stop_on_bad(bad, job.settings, any_good=any(not item.case.teaches for item in good))
-    extractor = Extractor(job.settings.features, job.plan.masked)
+    for case, addresses in typed_json.read(job.input("cohort"), shards.AddressedCases):
+        items = {each.part: Item(case, each, measured[each.features_key]) for each in addresses}
+        absent = absent_regions(items, [part for part, item in items.items() if item.record.empty_mask])
+        parts = [_sample(case, part, items.get(part), part in absent) for part in job.plan.parts]
+        samples.append(Sample.of_parts(parts))
+        for part, item in items.items():
+            if not item.record.reason:
+                good.append(item)
+            elif not case.teaches and part not in absent:
+                bad.append(item)
     scored = [item for item in good if not item.case.teaches]
+    _stop_on_bad(bad, job.settings, any_good=bool(scored))
+    _stop_on_lost_regions(job.plan.parts, samples)
+    extractor = Extractor(job.settings.features, job.plan.masked)
     _stop_on_mixed_units(job, scored, extractor)
     _write_marks(job, good)
-    repeats = copies.tie_copies([item.case for item in good], _find_copies(job, good, in_shards))
+    repeats = _tie_copies(job, good, in_shards)
 
-    rows_of = defaultdict(list)  # identical files were measured once
-    for at, item in enumerate(scored):
-        rows_of[item.address.features_key].append(at)
-    columns = extractor.columns
-    values = np.empty((len(scored), len(columns)), order="F")
-    for path, records in zip(job.inputs["shards"], in_shards, strict=True):
-        for record, row in zip(records, shards.read_part(path, "values"), strict=True):
-            values[rows_of[record.features_key]] = row
-    del in_shards, measured, good, scored, rows_of
-    features = dict(zip(columns, values.T, strict=True))
-    write_table(job, samples, features, columns, _notes(samples) + repeats, codes=extractor.codes)
+    values = _gather(job, scored, in_shards)
+    del in_shards, measured, good, scored
+    meanings = {
+        part.column(name): part.of(text)
+        for part in job.plan.parts
+        for name, text in extractor.columns.items()
+    }
+    codes = {part.column(name): code for part in job.plan.parts for name, code in extractor.codes.items()}
+    features = dict(zip(meanings, values.T, strict=True))
+    write_table(job, samples, features, meanings, _notes(samples) + repeats, codes=codes)
 
 
-def _sample(case: Case, address: Address, record: shards.Measured) -> Sample:
-    sample = Sample(case, case.ties.group, address.hashes[0], record.reason, record.facts)
+def _sample(case: Case, part: Part, item: Item | None, absent: bool) -> Sample:
+    if item is None:
+        return Sample(case, reason="the scan was not given", part=part, missing=True)
+    _, address, record = item
+    sample = Sample(
+        case, case.ties.group, address.hashes[0], record.reason, record.facts, part=part, missing=absent
+    )
     if not record.reason:
         sample.array = Stored(array_path(address.array_key), record.array_sha256)
         sample.features = Stored(features_path(address.features_key), record.features_sha256)
@@ -74,7 +93,22 @@ def _sample(case: Case, address: Address, record: shards.Measured) -> Sample:
     return sample
 
 
-def _write_marks(job: Job, good: list[Good]) -> None:
+def _gather(job: Job, scored: list[Item], in_shards: list[list[shards.Measured]]) -> Array:
+    """(cases, columns), with each part's columns side by side. Those of a missing part are NaN."""
+    width, rows = job.plan.columns, dict[str, int]()
+    starts = {part: at * width for at, part in enumerate(job.plan.parts)}
+    places = defaultdict(list)  # identical files were measured once
+    for case, address, _ in scored:
+        places[address.features_key].append((rows.setdefault(case.image_id, len(rows)), starts[address.part]))
+    values = np.full((len(rows), width * len(starts)), np.nan, order="F")
+    for path, records in zip(job.inputs["shards"], in_shards, strict=True):
+        for record, block in zip(records, shards.read_part(path, "values"), strict=True):
+            for row, start in places[record.features_key]:
+                values[row, start : start + width] = block
+    return values
+
+
+def _write_marks(job: Job, good: list[Item]) -> None:
     for case, _, record in good:
         if (side := case.marked_side) and (facts := record.facts):
             case.marks = [mark.scaled(facts.width / side, facts.height / side) for mark in case.marks]
@@ -95,13 +129,24 @@ def _write_marks(job: Job, good: list[Good]) -> None:
     job.write(job.output("marks"), typed_json.dump(marks, dict[str, list[Mark]]))
 
 
-def _find_copies(job: Job, good: list[Good], in_shards: list[list[shards.Measured]]) -> list[int]:
+def _tie_copies(job: Job, good: list[Item], in_shards: list[list[shards.Measured]]) -> list[Note]:
+    """Cases are tied if any scan of one shows the picture of any scan of the other."""
+    scans: dict[tuple[str, str], Item] = {}
+    for item in good:
+        scans.setdefault((item.case.image_id, item.address.part.scan), item)
+    cases = {item.case.image_id: item.case for item in good}
+    position = {name: at for at, name in enumerate(cases)}
+    owners = [position[name] for name, _ in scans]
+    heads = _find_copies(job, list(scans.values()), in_shards)
+    return copies.tie_copies(list(cases.values()), copies.among_owners(owners, heads))
+
+
+def _find_copies(job: Job, good: list[Item], in_shards: list[list[shards.Measured]]) -> list[int]:
     """For each, the first that shows its picture: by file, by thumbnail, and by keypoints."""
     # Blank files of two patients are identical by chance.
     blank = (item.record.facts and item.record.facts.blank for item in good)
     files = (
-        (item.case.image, "" if empty else item.address.hashes[0])
-        for item, empty in zip(good, blank, strict=True)
+        (item.image, "" if empty else item.address.hashes[0]) for item, empty in zip(good, blank, strict=True)
     )
     links = list(enumerate(join(files)))
     if good[0].address.sketch_key:
@@ -119,45 +164,76 @@ def _find_copies(job: Job, good: list[Good], in_shards: list[list[shards.Measure
     return copies.find_copies(thumbnails, job.settings.copies, links)
 
 
-def _stop_on_bad(bad: list[tuple[Case, shards.Measured]], settings: Settings, any_good: bool) -> None:
-    if any_good and settings.on_bad_image == "skip":
-        return
-    if any_good and settings.on_empty_mask == "skip":
-        bad = [(case, record) for case, record in bad if not record.empty_mask]
-    lines = [f"  {case.image}: {record.reason}" for case, record in bad]
-    setting = "on_empty_mask" if all(record.empty_mask for _, record in bad) else "on_bad_image"
+def _stop_on_bad(bad: list[Item], settings: Settings, any_good: bool) -> None:
+    bad = [item for item in bad if not (any_good and settings.skips(item.record.empty_mask))]
+    faults = defaultdict(list)
+    for item in bad:
+        faults[item.case.image_id, item.image, item.record.reason].append(item.address.part._replace(scan=""))
+    lines = [
+        f"  {parts[0].of(image) if len(parts) == 1 else image}: {reason}"
+        for (_, image, reason), parts in faults.items()
+    ]
+    images = count(len({(case, image) for case, image, _ in faults}), "image")
+    setting = "on_empty_mask" if all(item.record.empty_mask for item in bad) else "on_bad_image"
     remedy = f"The others are cached. Mend or remove these, or --set {setting}=skip." if any_good else ""
     if lines:
-        raise RadloomError("\n".join([f"{count(len(lines), 'image')} cannot be used:", *lines, remedy]))
+        raise RadloomError("\n".join([f"{images} cannot be used:", *lines, remedy]))
 
 
-def _stop_on_mixed_units(job: Job, good: list[Good], extractor: Extractor) -> None:
-    images: dict[str, dict[str, list[str]]] = {quantity: defaultdict(list) for quantity in REMEDIES}
-    for case, _, record in good:
-        assert record.facts
-        units = units_of(record.facts, job.settings.preprocess, job.plan.masked, extractor.families.values())
+def _stop_on_lost_regions(parts: list[Part], samples: list[Sample]) -> None:
+    """A region that no mask has is a slip in the settings."""
+    found = {each.part.region for sample in samples for each in sample.measured}
+    if lost := next((part.region for part in parts if part.region not in found), None):
+        tried = (each for sample in samples for each in sample.parts if each.sha256)
+        example = next(each for each in tried if each.part.region == lost)
+        raise RadloomError(
+            f"No case has the region {lost!r}. For {example.case.image_id}, {example.reason}. "
+            "Correct `mask_label`, or take the region out of it."
+        )
+
+
+def _stop_on_mixed_units(job: Job, good: list[Item], extractor: Extractor) -> None:
+    """Two kinds of scan, such as CT and PET, share no column, and so may differ."""
+    images: dict[tuple[str, str], dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    for item in good:
+        assert item.record.facts
+        units = units_of(
+            item.record.facts, job.settings.preprocess, job.plan.masked, extractor.families.values()
+        )
         for quantity, unit in units.items():
-            images[quantity][unit].append(case.image)
-    for quantity, by_unit in images.items():
+            images[quantity, item.address.part.scan][unit][item.image] = None
+    for (quantity, scan), by_unit in sorted(images.items()):
         if len(by_unit) > 1:
             parts = [
                 f"{unit} for {count(len(names), 'image')} ({some(names, 2)})"
                 for unit, names in by_unit.items()
             ]
+            whose = f"The {scan} scans'" if scan else "The cohort's"
             raise RadloomError(
-                f"The cohort's {quantity} would be in {listed(parts)}, since the files differ in what they "
+                f"{whose} {quantity} would be in {listed(parts)}, since the files differ in what they "
                 f"record. Save them alike, or --set {REMEDIES[quantity]}."
             )
 
 
 def _notes(samples: list[Sample]) -> list[Note]:
-    read = [(sample.case, sample.facts) for sample in samples if sample.facts]
+    def cases_with(test: Callable[[Facts], bool]) -> list[Case]:
+        return [
+            sample.case
+            for sample in samples
+            if any(each.facts and test(each.facts) for each in sample.measured)
+        ]
+
+    kept = [sample for sample in samples if not sample.reason]
+    in_channels = any(each.part.channel for each in samples[0].parts)
     findings = {
         "Skipped as bad (see samples.csv)": [sample.case for sample in samples if sample.reason],
-        "Blank": [case for case, facts in read if facts.blank],
-        "Localizers or screen captures, which you may want to remove": [
-            case for case, facts in read if facts.scout
+        "Kept without a part that was skipped as bad (see parts.csv)": [
+            sample.case for sample in kept if any(each.reason and not each.missing for each in sample.parts)
         ],
-        "In colour, and turned to grey": [case for case, facts in read if facts.colour],
+        "Blank": cases_with(lambda facts: facts.blank),
+        "Localizers or screen captures, which you may want to remove": cases_with(lambda facts: facts.scout),
+        "In colour, and turned to grey": cases_with(lambda facts: facts.colour and not in_channels),
     }
-    return [note for finding, cases in findings.items() for note in warn_about(cases, "images", finding)]
+    notes = [note for finding, cases in findings.items() for note in warn_about(cases, "images", finding)]
+    gaps = [[each.part for each in sample.parts if each.reason] for sample in kept]
+    return notes + note_missing(gaps, "within each training fold")

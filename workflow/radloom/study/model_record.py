@@ -8,7 +8,7 @@ from radloom import probes, typed_json
 from radloom.cache import sketches
 from radloom.cache.paths import array_path
 from radloom.cache.shards import AddressedCases
-from radloom.cohort.recognising import Likenesses, own_names
+from radloom.cohort.recognising import Likenesses, Picture, own_names
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.preprocess import THUMBNAIL
@@ -32,31 +32,30 @@ def likenesses(study: Study, samples: list[Sample]) -> Likenesses:
     if not job.plan.shards:
         return Likenesses.of([sample.case for sample in samples])
     cohort = typed_json.read(job.input("cohort"), AddressedCases)
-    planned = {case.image_id: (case.ties, address) for case, (address,) in cohort}
+    planned = {case.image_id: (case.ties, addresses) for case, addresses in cohort}
     stated = "patient" in job.plan.roles or job.settings.patient != "auto"
     names = dict(zip(planned, own_names([case for case, _ in cohort], stated), strict=True))
     groups_of = defaultdict(set)
     for sample in (*study.samples, *study.teachers):
         for token in planned[sample.case.image_id][0].tokens:
             groups_of[token].add(sample.group)
-    hashes, sketched = [], []
+    scans = []
     for sample in samples:
-        ties, address = planned[sample.case.image_id]
+        ties, addresses = planned[sample.case.image_id]
         # A token that several groups share is a placeholder.
         sample.case.ties.tokens = [token for token in ties.tokens if len(groups_of[token]) == 1]
-        hashes.append("" if sample.facts and sample.facts.blank else sample.sha256)
-        if address.sketch_key:
-            if (found := sketches.read(job.root, address.sketch_key)) is None:
-                raise RadloomError(
-                    f"{array_path(address.sketch_key, 'sketch')} is damaged. Delete it, and run again."
-                )
-            sketched.append(found)
-    return Likenesses.of(
-        [sample.case for sample in samples],
-        hashes,
-        thumbnails(study, samples),
-        sketched,
-        [names[sample.case.image_id] for sample in samples],
+        keys = {address.part.scan: address.sketch_key for address in addresses}
+        scans.append([_picture(study, scan, keys[name]) for name, scan in sample.scans.items()])
+    cases = [sample.case for sample in samples]
+    return Likenesses.of_scans(cases, scans, [names[case.image_id] for case in cases])
+
+
+def _picture(study: Study, scan: Sample, sketch_key: str) -> Picture:
+    sketch = sketches.read(study.job.root, sketch_key) if sketch_key else None
+    if sketch_key and sketch is None:
+        raise RadloomError(f"{array_path(sketch_key, 'sketch')} is damaged. Delete it, and run again.")
+    return Picture(
+        "" if scan.facts and scan.facts.blank else scan.sha256, thumbnails(study, [scan])[0], sketch
     )
 
 
@@ -80,11 +79,16 @@ def about(study: Study, best: Configuration, columns: list[str]) -> About:
 
 def _add_features(record: About, study: Study) -> None:
     """How a new image is measured. A plugin or network that the model does not use is not asked for again."""
-    settings, masked, facts = study.job.settings, record.masked, study.samples[0].facts
-    assert facts
+    settings, masked = study.job.settings, record.masked
+    record.parts = study.job.plan.parts
     extractor = Extractor(settings.features, masked)
-    needed = extractor.families_behind(record.columns)
-    record.units = units_of(facts, settings.preprocess, masked, [extractor.families[name] for name in needed])
+    needed = extractor.families_behind(record.features)
+    first = {name: scan.facts for sample in study.samples[::-1] for name, scan in sample.scans.items()}
+    used = [extractor.families[name] for name in needed]
+    units = {
+        name: units_of(facts, settings.preprocess, masked, used) for name, facts in first.items() if facts
+    }
+    record.units, record.scan_units = units.pop("", {}), units
     plugins = [Path(path).stem for path in settings.features.plugins]
     record.plugins = [name for name in plugins if name in needed]
     left_out = {"plugins", *(name for name in plugins if name not in needed)}

@@ -1,13 +1,14 @@
-"""samples.csv: each case, with what became of it."""
+"""samples.csv: each case, with what became of it. parts.csv: the same for its scans, channels and regions."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from radloom.cohort.case import Case, Ties
+from radloom.cohort.case import Case, Scan, Ties
+from radloom.cohort.parts import Part
 from radloom.images.facts import Facts
 from radloom.spreadsheet import Row, from_csv
 
@@ -15,9 +16,10 @@ from radloom.spreadsheet import Row, from_csv
 RESERVED = re.compile(
     "image_id|image|label|group|status|reason|mask|patient|split|site|picture|same_study|sheet_group|format"
     "|width|height|slices|bits|spacing_mm|colour|scout|blank|flipped|intensity_unit|slice_mm"
-    "|image_files|sha256|(array|features|mask_array)(_sha256)?"
+    "|image_files|missing_parts|sha256|(array|features|mask_array)(_sha256)?"
 )
 TEACHER = "teacher"  # the status of an image that only teaches the finder
+MISSING = "missing"  # that of a part whose scan was not given, or whose region is not in the mask
 FACTS = [item.name for item in fields(Facts)]
 
 
@@ -28,6 +30,8 @@ class Stored(NamedTuple):
 
 @dataclass(slots=True)
 class Sample:
+    """A case, or one part of it. A case of several parts has the files and facts of its first sound one."""
+
     case: Case
     group: str = ""  # the cases that its ties join it to
     sha256: str = ""  # of its image. This and the rest are empty for a feature table's row
@@ -36,10 +40,33 @@ class Sample:
     array: Stored | None = None
     mask_array: Stored | None = None
     features: Stored | None = None
+    part: Part = field(default_factory=Part)
+    missing: bool = False  # as a part, it is not there
+    parts: list[Sample] = field(default_factory=list)  # all of the study's, if they are named
+
+    @classmethod
+    def of_parts(cls, parts: list[Sample]) -> Sample:
+        if not any(parts[0].part):
+            return parts[0]
+        first = min(parts, key=lambda each: (each.missing, bool(each.reason)))
+        return replace(first, parts=parts)
 
     @property
     def array_key(self) -> str:
         return Path(self.array.path).stem if self.array else ""
+
+    @property
+    def measured(self) -> list[Sample]:
+        """Its parts that have features. A feature table's row has none."""
+        return [each for each in self.parts or [self] if each.facts and not each.reason]
+
+    @property
+    def scans(self) -> dict[str, Sample]:
+        """By name, the first measured part of each scan."""
+        found: dict[str, Sample] = {}
+        for each in self.measured:
+            found.setdefault(each.part.scan, each)
+        return found
 
     def cells(self) -> Row:
         case, ties = self.case, self.case.ties
@@ -56,39 +83,69 @@ class Sample:
             }
             row |= {"split": case.split, "site": case.site, "status": "ok", "picture": ties.picture}
             return row | others
+        scan = case.scan(self.part.scan)
         row = {
             "image_id": case.image_id,
-            "image": case.image,
+            "image": scan.files[0],
             "label": case.label,
             "group": self.group,
-            "status": "skipped" if self.reason else TEACHER if case.teaches else "ok",
-            "sha256": self.sha256,
-            "array": self.array.path if self.array else "",
-            "features": self.features.path if self.features else "",
-            "reason": self.reason,
-            "mask": ";".join(case.masks),
+            **self._outcome(scan),
             "patient": ties.patient,
             "split": case.split,
             "site": case.site,
             "picture": ties.picture,
+            **self._details(scan),
         }
+        if self.parts:
+            row["missing_parts"] = ";".join(each.part.name for each in self.parts if each.reason)
+        return row | others
+
+    def cells_as_part(self) -> Row:
+        row: Row = {"image_id": self.case.image_id, **self.part._asdict()}
+        if not self.sha256:
+            return row | {"image": "", "status": MISSING, "reason": self.reason}
+        scan = self.case.scan(self.part.scan)
+        return row | {"image": scan.files[0], **self._outcome(scan), **self._details(scan)}
+
+    def _outcome(self, scan: Scan) -> Row:
+        status = "skipped" if self.reason else TEACHER if self.case.teaches else "ok"
+        return {
+            "status": MISSING if self.missing else status,
+            "sha256": self.sha256,
+            "array": self.array.path if self.array else "",
+            "features": self.features.path if self.features else "",
+            "reason": self.reason,
+            "mask": ";".join(scan.masks),
+        }
+
+    def _details(self, scan: Scan) -> Row:
+        row: Row = {}
         if self.facts and self.array and self.features:
             row |= {name: getattr(self.facts, name) for name in FACTS}
             row |= {"array_sha256": self.array.sha256, "features_sha256": self.features.sha256}
         if self.mask_array:
             row |= {"mask_array": self.mask_array.path, "mask_array_sha256": self.mask_array.sha256}
-        if case.image in case.scans[0].members:
-            row["image_files"] = len(case.scans[0].members[case.image])
-        return row | others
+        if scan.files[0] in scan.members:
+            row["image_files"] = len(scan.members[scan.files[0]])
+        return row
 
 
 def _header(covariate: str) -> str:
     return f"sheet_{covariate}" if RESERVED.fullmatch(covariate) else covariate
 
 
-def read_samples(path: Path, status: str = "ok", covariates: Sequence[str] = ()) -> list[Sample]:
+def read_samples(
+    path: Path, status: str = "ok", covariates: Sequence[str] = (), parts: Path | None = None
+) -> list[Sample]:
     """Those that are in the merged table, in its order, with what a study needs of them."""
-    return [_sample(row, covariates) for row in from_csv(path.read_bytes()) if row["status"] == status]
+    samples = [_sample(row, covariates) for row in from_csv(path.read_bytes()) if row["status"] == status]
+    by_id = {sample.case.image_id: sample for sample in samples}
+    for row in from_csv(parts.read_bytes()) if parts else ():
+        if sample := by_id.get(row["image_id"]):
+            part = Sample(sample.case, reason=row["reason"], missing=row["status"] == MISSING)
+            part.part = Part(*(row[name] for name in Part._fields))
+            sample.parts.append(_with_files(part, row))
+    return samples
 
 
 def _sample(row: dict[str, str], covariates: Sequence[str]) -> Sample:
@@ -97,7 +154,11 @@ def _sample(row: dict[str, str], covariates: Sequence[str]) -> Sample:
         row["patient"], row.get("sheet_group", ""), row["picture"], row.get("same_study", "")
     )
     sample.case.covariates = {name: row[_header(name)] for name in covariates}
-    if "array" in row:
+    return _with_files(sample, row)
+
+
+def _with_files(sample: Sample, row: Mapping[str, str]) -> Sample:
+    if row.get("array"):
         sample.sha256, sample.array = row["sha256"], Stored(row["array"], row["array_sha256"])
         width, height, slices, bits = (int(row[name]) for name in ("width", "height", "slices", "bits"))
         spacing, gap = (float(row[name]) if row.get(name) else None for name in ("spacing_mm", "slice_mm"))

@@ -1,6 +1,5 @@
 """A job's inputs, from the merged table on, as objects."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from radloom import typed_json
 from radloom.base import Array
 from radloom.cache import arrays
 from radloom.cohort.covariates import Covariate, describe_covariates, encode
+from radloom.images.facts import Facts
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.feature_sets import Configuration, configurations
 from radloom.learning.folds import Fold
@@ -19,17 +19,16 @@ from radloom.learning.splits import TRAIN_ONLY, UNUSED, Design
 from radloom.results.job import Job
 from radloom.scoring.scores import Known
 from radloom.spreadsheet import from_csv
-from radloom.study import outcomes, table
+from radloom.study import metadata, outcomes, table
 from radloom.study.findings import SplitFindings, TableFindings
 from radloom.study.samples import TEACHER, Sample, read_samples
-
-MOST_INDICATORS = 200  # bounds the baseline's time and memory where nearly every case has its own site
 
 
 class Study:
     def __init__(self, job: Job) -> None:
         self.job, self.settings = job, job.settings.evaluation
-        self.samples = read_samples(job.input("samples"), covariates=job.settings.covariates)
+        parts = job.input("parts") if "parts" in job.inputs else None
+        self.samples = read_samples(job.input("samples"), covariates=job.settings.covariates, parts=parts)
         self.cases = [sample.case for sample in self.samples]
         self.columns = table.feature_names(job.input("table"))
         self.table_findings = typed_json.read(job.input("table_findings"), TableFindings)
@@ -65,13 +64,20 @@ class Study:
         return self.job.plan.finds and all(map(_is_flat, self.samples))
 
     @cached_property
+    def facts(self) -> list[Facts]:
+        """Of every scan."""
+        return [scan.facts for sample in self.samples for scan in sample.scans.values() if scan.facts]
+
+    @cached_property
     def teachers(self) -> list[Sample]:
         return list(filter(_is_flat, read_samples(self.job.input("samples"), TEACHER)))
 
     @cached_property
     def descriptions(self) -> dict[str, arrays.Description | None]:
         """Of each image's array, by its key. None if it has been altered."""
-        keys = (sample.array_key for sample in (*self.samples, *self.teachers) if sample.array)
+        keys = (
+            each.array_key for sample in (*self.samples, *self.teachers) for each in sample.scans.values()
+        )
         return {key: arrays.read_description(self.job.root, key) for key in keys}
 
     @cached_property
@@ -115,28 +121,13 @@ class Study:
             sites=len(set(self.sites)) > 1,
             files=any(sample.facts for sample in self.samples),
             covariates=tuple(self.job.settings.covariates),
+            gaps=any(part.reason for sample in self.samples for part in sample.parts),
         )
 
     @cached_property
     def _metadata(self) -> Array:
-        columns = [np.empty((len(self.samples), 0))]
-        if facts := [sample.facts for sample in self.samples if sample.facts]:
-            numbers = [
-                (f.width, f.height, f.slices, f.bits, f.spacing_mm or 0, f.width / f.height) for f in facts
-            ]
-            columns += [np.array(numbers), _indicators([fact.format for fact in facts])]
-            if any(fact.slice_mm for fact in facts):
-                columns.append(np.array([[fact.slice_mm or 0] for fact in facts]))
-        if self.known.sites:
-            columns.append(_indicators(self.sites.tolist()))
-        return np.ascontiguousarray(np.hstack(columns))
+        return metadata.encode(self.samples, self.known.sites)
 
 
 def _is_flat(sample: Sample) -> bool:
     return sample.facts is not None and sample.facts.slices == 1
-
-
-def _indicators(names: list[str]) -> Array:
-    """A column for each of the commonest names."""
-    commonest = [name for name, _ in Counter(names).most_common(MOST_INDICATORS)]
-    return np.asarray(np.array(names)[:, None] == commonest)

@@ -57,6 +57,8 @@ def write_table(
             table, path, ROWS_PER_GROUP, use_dictionary=False, write_statistics=False, compression="none"
         )
     job.write(job.output("samples"), rows_to_csv([sample.cells() for sample in samples]))
+    if parts := [part.cells_as_part() for sample in samples for part in sample.parts]:
+        job.write(job.output("parts"), rows_to_csv(parts))
     dictionary = [(name, "", meaning, "") for name, meaning in KEYS.items()]
     dictionary += [
         (name, name.partition("_")[0], meaning, (codes or {}).get(name, ""))

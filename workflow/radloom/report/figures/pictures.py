@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,13 @@ from matplotlib.figure import Figure as Canvas
 from PIL import Image
 
 from radloom.base import Array
+from radloom.cohort.parts import Part
 from radloom.features.families import dwt, gabor
 from radloom.features.family import View
 from radloom.features.filterbank import FilterBank
 from radloom.features.frames import shrink
 from radloom.features.tissue import find_tissue
-from radloom.report.figures.style import COLOURS, PAGE, Figure, panels, short
+from radloom.report.figures.style import COLOURS, GREY, PAGE, Figure, panels, short
 from radloom.study.samples import Sample
 
 OUTLINE = "#E69F00"
@@ -83,6 +84,28 @@ def preprocessing(steps: Mapping[str, Mapping[str, Array]], working: Mapping[str
         f"One image of each class after each step, from left to right. The orange line encloses {region}."
     )
     return Figure("preprocessing", "Preprocessing", caption, canvas)
+
+
+def parts(columns: Sequence[Part], shown: Mapping[str, Mapping[Part, Plane]]) -> Figure:
+    """`shown` has, for each class, the parts of one case."""
+    canvas, grid = tiles(len(shown), len(columns), 1.7)
+    for (label, planes), row in zip(shown.items(), grid, strict=True):
+        for part, axes in zip(columns, row, strict=True):
+            if part not in planes:
+                axes.text(0.5, 0.5, "Missing", ha="center", va="center", color=GREY)
+                continue
+            image, mask = planes[part]
+            _show(axes, image)
+            if mask is not None:
+                _outline(axes, shrink(image, SIDE).shape, mask)
+        row[0].set_ylabel(short(label, 16))
+    for part, axes in zip(columns, grid[0], strict=True):
+        axes.set_title(short(" ".join(filter(None, part)), 18))
+    caption = (
+        "One case of each class, as it was measured. Each column of pictures gives its own features. "
+        "The other pictures in this report show only a case's first."
+    )
+    return Figure("parts", "Scans, channels and regions", caption, canvas)
 
 
 def sizes(samples: list[Sample], classes: list[str]) -> Figure | None:

@@ -10,7 +10,7 @@ from radloom.learning.dataset import Dataset
 from radloom.report.figures.style import BLUE, COLOURS, GREY, PAGE, Figure, heat_map, panels, short, tilt
 from radloom.scoring.scores import Difference, Importance, Score
 
-SUBBAND = re.compile(r"gabor_s(\d{1,2})_o(\d{1,2})_(mean|variance|entropy)")
+SUBBAND = re.compile(r"gabor_s(\d{1,2})_o(\d{1,2})_(mean|variance|entropy)(?:__.+)?")
 MOST_BARS, MOST_POINTS = 12, 120
 
 

@@ -1,0 +1,58 @@
+"""The parts of a case that each get their own columns: its scans, their channels, and their regions."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from radloom.notes import Note
+from radloom.wording import count, some
+
+SEPARATOR = "__"  # between a feature and its part, so that a column still starts with its family
+
+
+class Part(NamedTuple):
+    """A field is empty unless the study has several of its kind. So most studies have only `Part()`."""
+
+    scan: str = ""
+    channel: str = ""
+    region: str = ""
+
+    @property
+    def name(self) -> str:
+        return "_".join(re.findall(r"[^\s_]+", " ".join(self)))
+
+    @property
+    def description(self) -> str:
+        return ", ".join(f"{kind} {name}" for kind, name in zip(self._fields, self, strict=True) if name)
+
+    def of(self, name: str) -> str:
+        """An image's or a case's name, for a message about this part of it."""
+        return f"{name} ({self.description})" if any(self) else name
+
+    def column(self, feature: str) -> str:
+        return f"{feature}{SEPARATOR}{self.name}" if self.name else feature
+
+
+def are_named(parts: Iterable[Part]) -> bool:
+    return any(map(any, parts))
+
+
+def feature_of(column: str) -> str:
+    """Of a named part's column."""
+    return column.rpartition(SEPARATOR)[0]
+
+
+def absent_regions(parts: Collection[Part], empty: Collection[Part]) -> set[Part]:
+    """Of one case's parts with an empty mask, those that are no fault: their scan has another region."""
+    outlined = {part.scan for part in parts if part not in empty}
+    return {part for part in empty if part.scan in outlined}
+
+
+def note_missing(gaps: Sequence[Collection[Part]], how: str) -> list[Note]:
+    """`gaps` has the parts that each case lacks. `how` says how they are filled in."""
+    if not (times := Counter(part.name for parts in gaps for part in parts)):
+        return []
+    parts = some((f"{name} ({size:,})" for name, size in times.most_common()), 6)
+    text = f"Missing in {count(sum(map(bool, gaps)), 'case')} of {len(gaps):,}: {parts}."
+    return [Note("scans", f"{text} Those features are filled in {how}.", "warning")]
