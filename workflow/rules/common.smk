@@ -38,7 +38,7 @@ TABLES += ["hits", "froc", "tables/network"]
 SWEEPS = [f"{name}_{learner.sweep.parameter}" for name, learner in LEARNERS.items() if learner.sweep]
 TABLES += [*LEARNERS, *(f"tables/{name}" for name in (*SWEEPS, *session.settings.evaluation.tables))]
 FIGURES = """comparison roc precision_recall calibration confusion importance top_features gabor_effects gabor_scores
-    sizes parts froc preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
+    flow sizes parts froc preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
 NAMES = [
     "findings.csv",
     *(f"metrics/{name}.csv" for name in TABLES),

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from radloom.cohort.mark import Mark
+from radloom.cohort.tally import Reason, Tally
 from radloom.errors import RadloomError
 from radloom.notes import Kind, Note, Severity
 from radloom.wording import count, some
@@ -132,6 +133,12 @@ class Cohort:
     problems: list[str] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in a sheet
     scan_names: list[str] = field(default_factory=list)  # empty unless cases have several scans
+    tally: Tally = field(default_factory=Tally)
+
+    def keep(self, cases: list[Case], reason: Reason) -> None:
+        """`reason` is why there are fewer than before."""
+        self.tally.subtract(reason, len(self.cases) - len(cases))
+        self.cases = cases
 
     def scans(self) -> Iterator[Scan]:
         return (scan for case in self.cases for scan in case.scans)

@@ -110,11 +110,16 @@ def take_volumes(
     kept = [series for series in chosen if series in outlines or person(series) not in outlined]
 
     names = _names(kept, [name for series in kept for name in series.files])
-    in_series = {name for series in found for name in series.files}
-    left = [
-        case for case in cohort.cases if case.image not in in_series and not _is_sorted(files.get(case.image))
-    ]
-    cohort.cases = _without_pictures(cohort, left, sum(len(series.files) for series in kept))
+    stacked_files = {name for series in stacks for name in series.files}
+    loose_files = {name for series in found for name in series.files} - stacked_files
+    # A damaged file stays an image, and is reported as bad.
+    sorted_files = {name for name, summary in files.items() if summary.about.kind != "damaged"}
+    _pass_over(cohort, files, loose_files | (sorted_files - stacked_files))
+    cohort.keep([case for case in cohort.cases if case.image not in stacked_files], "slices_joined")
+    cohort.tally.subtract("slices_joined", -len(stacks))  # one file of each stands for its series
+    cohort.tally.subtract("series_unmatched", len(stacks) - len(chosen))
+    cohort.tally.subtract("series_not_outlined", len(chosen) - len(kept))
+    cohort.keep(_without_pictures(cohort, sum(len(series.files) for series in kept)), "pictures_beside")
     for series, name in zip(kept, names, strict=True):
         scan = Scan.of(name, masks_of.get(name) or outlines.get(series, []))
         scan.members = {name: sorted(series.files)} if len(series.files) > 1 else {}
@@ -158,9 +163,10 @@ def _note_volumes(
     _note_passed_over(cohort, [*kinds, *("single picture" for series in loose for _ in series.files)])
 
 
-def _is_sorted(summary: Summary | None) -> bool:
-    """Whether the header says what the file is. A damaged one stays an image, and is reported as bad."""
-    return summary is not None and summary.about.kind != "damaged"
+def _pass_over(cohort: Cohort, files: Mapping[str, Summary], gone: set[str]) -> None:
+    outlines = {name for name in gone if files[name].about.kind == "outline"}
+    cohort.keep([case for case in cohort.cases if case.image not in outlines], "masks")
+    cohort.keep([case for case in cohort.cases if case.image not in gone], "other_dicom")
 
 
 def _names(kept: Sequence[Series], files: Iterable[str]) -> list[str]:
@@ -177,8 +183,9 @@ def _names(kept: Sequence[Series], files: Iterable[str]) -> list[str]:
     return names
 
 
-def _without_pictures(cohort: Cohort, cases: list[Case], slices: int) -> list[Case]:
+def _without_pictures(cohort: Cohort, slices: int) -> list[Case]:
     """A disc from a PACS also holds a viewer, with its icons and previews."""
+    cases = cohort.cases
     pictures = [case.image for case in cases if PICTURE.search(case.image) or not IMAGE.search(case.image)]
     on_a_disc = any((cohort.root / name).exists() for name in ("DICOMDIR", "dicomdir"))
     if not pictures or not (on_a_disc or len(pictures) <= 2 * slices):
@@ -231,7 +238,7 @@ def take_pictures(
     gone = {
         name for name, kind in kinds.items() if kind in NO_IMAGES or (kind == "outline" and name in referring)
     }
-    cohort.cases = [case for case in cohort.cases if case.image not in gone]
+    _pass_over(cohort, files, gone)
     _note_passed_over(cohort, [kinds[name] for name in gone if kinds[name] in NO_IMAGES])
 
 

@@ -70,7 +70,7 @@ def _merge_copied_folds(cohort: Cohort, places: list[Place]) -> None:
         )
     if dropped := len(cohort.cases) - len(kept):
         cohort.note("files", f"Passed over {count(dropped, 'file')} that other fold folders hold too.")
-    cohort.cases = [case for case, _ in kept]
+    cohort.keep([case for case, _ in kept], "fold_copies")
 
 
 def label_by_folder(cases: Sequence[Case]) -> None:

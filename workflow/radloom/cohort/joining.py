@@ -50,7 +50,7 @@ def join_sheet(
     cohort.roles = sheet.roles
     cohort.notes += sheet.notes
     if named_masks := {mask for row in sheet.cases for mask in row.masks}:
-        cohort.cases = [case for case in cohort.cases if cohort.path_of(case.image) not in named_masks]
+        cohort.keep([case for case in cohort.cases if cohort.path_of(case.image) not in named_masks], "masks")
     index = Index(cohort.cases, sheet.cases, settings.patient, ids)
     if index.is_disputed and sheet.roles.get("patient") == "PatientID":
         index.goes_by_header = True
@@ -97,9 +97,7 @@ def join_sheet(
             "Add rows, or leave those out with --set on_missing_label=skip."
         )
         unlisted = []
-    cohort.cases = joined
-    merge_rows(cohort, path)
-    cohort.cases += unlisted
+    cohort.keep(merge_rows(cohort, joined, path) + unlisted, "lesions")
 
 
 def _absent(rows: list[Case], unlisted: list[Case], ids: Mapping[str, str]) -> str:

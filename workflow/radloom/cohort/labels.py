@@ -90,7 +90,8 @@ def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> No
         case.teaches = True
     for case in kept:
         case.label = class_of[case.label]
-    cohort.cases = kept + teachers
+    cohort.keep(kept, "other_classes")
+    cohort.cases += teachers
 
 
 def _spelt_out_gaps(cohort: Cohort, labels: set[str], settings: CohortSettings) -> set[str]:
@@ -114,7 +115,7 @@ def _skip_unlabelled(cohort: Cohort) -> None:
     bare = [case.image_id for case in cohort.cases if not case.label]
     if 0 < len(bare) < len(cohort.cases):  # with no label at all, the input is at fault
         cohort.note("classes", f"Left out {count(len(bare), 'image')} without a label: {some(bare, 3)}.")
-        cohort.cases = [case for case in cohort.cases if case.label]
+        cohort.keep([case for case in cohort.cases if case.label], "no_label")
 
 
 def fold_of(name: str) -> str:

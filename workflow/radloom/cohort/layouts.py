@@ -14,6 +14,7 @@ from radloom.cohort.marks import drawn_marks
 from radloom.cohort.mask_files import masks_beside, masks_of_series, separate_masks
 from radloom.cohort.rows import merge_rows, read_rows
 from radloom.cohort.settings import CohortSettings
+from radloom.cohort.tally import Tally
 from radloom.errors import RadloomError
 from radloom.images.readers import FORMATS, HEAD, kind_of
 from radloom.images.series import Summary, kinds_counted, outlines_among
@@ -31,7 +32,7 @@ def read_layout(
             is_image = files.IMAGE.search(source.name) or kind_of(file.read(HEAD)) == "dicom"
         if not is_image:
             return _from_sheet(source, settings, labelled, output, tags)
-        cohort = Cohort(source.parent, [Case(source.name, [Scan([source.name])])])
+        cohort = Cohort(source.parent, [Case(source.name, [Scan([source.name])])], tally=Tally(found=1))
         _add_masks_beside(cohort)
         return cohort
     if (source / STATE).is_dir():
@@ -62,6 +63,7 @@ def read_layout(
 def _from_folder(root: Path, output: Path | None, tags: Tags, drawn: set[str]) -> tuple[Cohort, list[str]]:
     """A case for each image file, and the files that are named like masks but match none of those."""
     found, others = files.walk(Path(os.path.abspath(root)), output, tags.knows)
+    tally = Tally("folder", len(found) + len(others))
     found = [name for name in found if os.path.abspath(root / name) not in drawn] if drawn else found
     images, masks = separate_masks(root, found)
     if found and not images:
@@ -70,6 +72,9 @@ def _from_folder(root: Path, output: Path | None, tags: Tags, drawn: set[str]) -
         held = f" It holds {some(others, 3)}." if others else ""
         raise RadloomError(f"{root} holds no {FORMATS} image.{held}")
     cohort = Cohort(root, [Case(path, [Scan.of(path, masks.get(files.stem(path), []))]) for path in images])
+    cohort.tally = tally
+    tally.subtract("no_image_type", len(others))
+    tally.subtract("masks", tally.remaining - len(images))
     if others:
         cohort.note(
             "files", f"Passed over {count(len(others), 'file')} of no known image type: {some(others, 3)}."
@@ -130,7 +135,7 @@ def _sort_dicom(
 def _keep_named_outlines(cohort: Cohort, headers: dict[str, Summary], named: set[str], tags: Tags) -> None:
     """Where a sheet names every mask, no other outline has a say in which series are measured."""
     paths = {name: cohort.path_of(name) for name in outlines_among(headers)}
-    cohort.cases = [case for case in cohort.cases if case.image not in paths]
+    cohort.keep([case for case in cohort.cases if case.image not in paths], "masks")
     for name, path in paths.items():
         if named.isdisjoint((path, *map(str, Path(path).parents))):
             del headers[name]
@@ -161,7 +166,7 @@ def _from_sheet(
             f"`labels` is for a folder of images, but {path} is already a sheet. Give only one."
         )
     cohort = read_rows(path, settings, ("image",), labelled)
-    merge_rows(cohort, path)
+    cohort.keep(merge_rows(cohort, cohort.cases, path), "rows_merged")
     if settings.masks == "auto" and not cohort.masked:
         _add_masks_beside(cohort)
     open_folders(cohort, settings, tags, output)

@@ -10,6 +10,7 @@ from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.labels import GAPS, SPLITS
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import SYNONYMS, find_roles, open_sheet, plain
+from radloom.cohort.tally import Tally
 from radloom.errors import RadloomError
 from radloom.wording import canonical, count, some
 
@@ -38,6 +39,8 @@ def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], 
         case.scans = [Scan.of(image, [tidy_path(cells["mask"])] if cells.get("mask") else [])]
         case.covariates = {name: row[at] for name, at in others.items()}
         cohort.cases.append(case)
+    cohort.tally = Tally("sheet", len(cohort.cases) + len(blank))
+    cohort.tally.subtract("blank_rows", len(blank))
     find_scan_column(cohort, str(path), list(others), settings)
     if blank and not (cohort.cases and "scan" in cohort.roles):
         raise RadloomError(f"{path} names no image in row {some(blank)}. Fill in or delete those rows.")
@@ -82,18 +85,18 @@ def tidy_path(text: str) -> str:
     return posixpath.normpath(text.replace("\\", "/"))
 
 
-def merge_rows(cohort: Cohort, path: Path) -> None:
+def merge_rows(cohort: Cohort, listed: list[Case], path: Path) -> list[Case]:
     """Rows of one image and one id, such as a row per lesion, become one case with all of their masks."""
-    if len({case.image_id for case in cohort.cases}) == len(cohort.cases):
-        return
+    if len({case.image_id for case in listed}) == len(listed):
+        return listed
     by_image = defaultdict(list)
-    for case in cohort.cases:
+    for case in listed:
         scan = scan_key(case.covariates.get(cohort.roles.get("scan", ""), ""))
         by_image[case.image_id, case.image, scan].append(case)
     disputed: dict[str, list[str]] = defaultdict(list)
     repeated = [rows for rows in by_image.values() if len(rows) > 1]
     if not repeated:
-        return
+        return listed
     for rows in repeated:
         for row in rows[1:]:  # or the spellings of its scan would be joined like other cells
             row.covariates.pop(cohort.roles.get("scan", ""), None)
@@ -109,7 +112,7 @@ def merge_rows(cohort: Cohort, path: Path) -> None:
         "files",
         f"{sum(map(len, repeated)):,} rows share their image with another row. Each image is one case.",
     )
-    cohort.cases = [rows[0] for rows in by_image.values()]
+    return [rows[0] for rows in by_image.values()]
 
 
 def agree(rows: list[Case]) -> dict[str, list[str]]:

@@ -67,9 +67,8 @@ def join_scans(
         row.covariates = {name: cell for name, cell in row.covariates.items() if name != header}
     in_order = dict(sorted(by_case.items(), key=lambda item: min(item[1])))
     _check_once_each(cohort, {name: [scans[at] for at in own] for name, own in in_order.items()})
-    cohort.cases = _joined(
-        cohort, {name: [rows[at] for at in own] for name, own in in_order.items()}, settings
-    )
+    rows_of = {name: [rows[at] for at in own] for name, own in in_order.items()}
+    cohort.keep(_joined(cohort, rows_of, settings), "scans_joined")
     cohort.stop_on_problems()
     _share_masks(cohort, settings)
     return [{scans[at]: at for at in own} for own in in_order.values()]

@@ -17,6 +17,7 @@ from radloom.cohort.discover import settle
 from radloom.cohort.giveaways import Rows, screen
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import ROLE_OF, find_roles, open_sheet, plain
+from radloom.cohort.tally import Tally
 from radloom.errors import RadloomError
 from radloom.wording import TRUTHS, count, some
 
@@ -53,6 +54,7 @@ def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Co
     ]
     row_of = {case.image_id: row for row, case in enumerate(cases)}
     cohort = Cohort(path.parent, cases, roles={role: header[at] for role, at in roles.items()})
+    cohort.tally = Tally("table", len(cases))
 
     others = [name for at, name in enumerate(header) if name and at not in roles.values()]
     clinical = [name for name in others if plain(name) in map(plain, settings.covariates)]

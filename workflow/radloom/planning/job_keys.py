@@ -1,12 +1,10 @@
 """The key of each job from the merged table on: a digest of its cohort, settings and code."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from radloom.cache.code import behind
 from radloom.digests import digest
 from radloom.learning.learners import BASELINES, CLINICAL, needs_tiles
-from radloom.notes import Note
 from radloom.settings import Settings
 
 
@@ -15,12 +13,12 @@ def job_keys(
     cohort: object,
     classes: list[str],
     conda: Path | None,
-    notes: Sequence[Note] = (),
+    notes: object = (),
     tiles: str = "",
 ) -> dict[str, str]:
     """Each key builds on the earlier ones, so that a change reaches every job after it.
 
-    `tiles` is the key of the tiles, if the finder runs.
+    `notes` are what the report says of the cohort. `tiles` is the key of the tiles, if the finder runs.
     """
     keys: dict[str, str] = {}
     evaluation = settings.evaluation

@@ -113,14 +113,14 @@ def _survey_images(
     found.cohort = typed_json.dump(cases, AddressedCases)
     plan.source, plan.masked, plan.classes = cohort.absolute_root, cohort.masked, cohort.classes
     plan.notes = [demo.NOTE, *cohort.notes] if settings.is_demo else cohort.notes
-    plan.roles = cohort.roles
+    plan.roles, plan.tally = cohort.roles, cohort.tally
     plan.family_keys, plan.columns = recipe.families, len(extractor.columns)
     plan.keys = job_keys(
         settings,
         [sha256(found.cohort), settings.on_empty_mask, cohort.roles, [hash_of[name] for name in mark_masks]],
         cohort.classes,
         conda,
-        plan.notes,
+        [plan.notes, vars(plan.tally)],
         plan.tiles_key if plan.finds else "",
     )
 

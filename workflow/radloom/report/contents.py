@@ -8,7 +8,7 @@ import yaml
 from radloom.features.extractor import Extractor
 from radloom.notes import is_synthetic
 from radloom.report import examples, maps, methods, tables
-from radloom.report.figures import pictures, scores, signal
+from radloom.report.figures import flow, pictures, scores, signal
 from radloom.report.figures.style import Figure
 from radloom.report.page import Drawn, Page, ScoreTable
 from radloom.scoring import method
@@ -16,6 +16,7 @@ from radloom.scoring.measures import Scored
 from radloom.scoring.scoreboard import MAJORITY, METADATA, SELECTED
 from radloom.scoring.scores import Score, rank
 from radloom.study.findings import ModelFindings, ScoreFindings
+from radloom.study.flow import flow_of
 from radloom.study.run import Run, describe_run
 from radloom.study.study import Study
 
@@ -158,6 +159,7 @@ def _extra(study: Study) -> Iterator[Figure]:
 
 
 def _cohort(study: Study) -> Iterator[Figure | None]:
+    yield flow.figure(flow_of(study))
     yield pictures.sizes(study.samples, study.labels.classes)
     if shown := examples.one_per_class(study):
         yield examples.each_part(study.job, shown)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from radloom.cache import atomic
 from radloom.cohort.parts import Part
+from radloom.cohort.tally import Tally
 from radloom.locations import STATE
 from radloom.notes import Note
 
@@ -41,6 +42,7 @@ class Plan:
     classes: list[str] = field(default_factory=list)
     roles: dict[str, str] = field(default_factory=dict)  # the header that played each role in the sheet
     notes: list[Note] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)  # of images
     shards: dict[str, ShardSize] = field(default_factory=dict)
     edited: list[str] = field(default_factory=list)  # outputs that someone has changed
     outdated: list[str] = field(default_factory=list)  # outputs of other settings, code or images
@@ -48,14 +50,15 @@ class Plan:
 
     @classmethod
     def read(cls, root: Path) -> Plan:
-        plan = cls(**json.loads((root / PLAN).read_bytes()))
+        plan = cls(**(fields := json.loads((root / PLAN).read_bytes())))
         plan.notes = [Note(*note) for note in plan.notes]
         plan.parts = [Part(*part) for part in plan.parts]
+        plan.tally = Tally(**fields["tally"])
         plan.shards = {name: ShardSize(*size) for name, size in plan.shards.items()}
         return plan
 
     def write(self, root: Path) -> None:
-        atomic.write(root / PLAN, json.dumps(vars(self)).encode())
+        atomic.write(root / PLAN, json.dumps(self, default=vars).encode())
 
     @property
     def classifiers(self) -> list[str]:

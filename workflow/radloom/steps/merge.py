@@ -85,6 +85,7 @@ def _sample(case: Case, part: Part, item: Item | None, absent: bool) -> Sample:
     sample = Sample(
         case, case.ties.group, address.hashes[0], record.reason, record.facts, part=part, missing=absent
     )
+    sample.empty_mask = record.empty_mask
     if not record.reason:
         sample.array = Stored(array_path(address.array_key), record.array_sha256)
         sample.features = Stored(features_path(address.features_key), record.features_sha256)

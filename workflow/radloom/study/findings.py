@@ -1,7 +1,8 @@
 """What each step found, for the later steps and the terminal. These are JSON files in .radloom/."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from radloom.cohort.tally import Reason, Tally
 from radloom.learning.feature_sets import Configuration
 from radloom.locations import STATE
 from radloom.notes import Note
@@ -15,8 +16,10 @@ class TableFindings:
     rows: int
     columns: int
     notes: list[Note]
-    classes: list[str]  # these two are of a given table. The planner knows those of images
+    classes: list[str]  # these three are of a given table. The planner knows those of images
     roles: dict[str, str]
+    tally: Tally | None = None
+    skipped: dict[Reason, int] = field(default_factory=dict)  # cases whose images could not be measured
 
 
 @dataclass

@@ -42,6 +42,7 @@ class Sample:
     features: Stored | None = None
     part: Part = field(default_factory=Part)
     missing: bool = False  # as a part, it is not there
+    empty_mask: bool = False  # `reason` is only that
     parts: list[Sample] = field(default_factory=list)  # all of the study's, if they are named
 
     @classmethod

@@ -1,6 +1,7 @@
 """Writes the merged table with its companions, and reads its columns."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from radloom.cache.feature_files import number_column, text_column
 from radloom.cache.paths import FORMAT_VERSION
 from radloom.cohort.case import Cohort
 from radloom.cohort.groups import assign_groups
+from radloom.cohort.tally import Reason
 from radloom.notes import Note
 from radloom.results.job import Job
 from radloom.spreadsheet import rows_to_csv, to_csv
@@ -65,10 +67,15 @@ def write_table(
         for name, meaning in meanings.items()
     ]
     job.write(job.output("dictionary"), to_csv(("column", "family", "description", "ibsi_code"), dictionary))
-    findings = TableFindings(
-        len(kept), len(features), notes, given.classes if given else [], given.roles if given else {}
-    )
+    findings = TableFindings(len(kept), len(features), notes, [], {}, skipped=_skipped(samples))
+    if given:
+        findings.classes, findings.roles, findings.tally = given.classes, given.roles, given.tally
     job.write(job.output("table_findings"), typed_json.dump(findings, TableFindings))
+
+
+def _skipped(samples: list[Sample]) -> dict[Reason, int]:
+    lost = (sample for sample in samples if sample.reason and not sample.case.teaches)
+    return Counter("empty_masks" if sample.empty_mask else "bad" for sample in lost)
 
 
 def feature_names(path: Path) -> list[str]:
