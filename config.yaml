@@ -156,7 +156,7 @@ output: results
 
 #evaluation:
 #  # Which to run
-#  classifiers: [logistic, svm_linear, svm_poly, svm_rbf, svm_sigmoid, tree, bagging, knn, kernel, naive_bayes, ensemble, finder, finder_svm]
+#  classifiers: [logistic, ridge, svm_linear, svm_poly, svm_rbf, svm_sigmoid, tree, bagging, knn, kernel, naive_bayes, ensemble, finder, finder_svm]
 #  # Names such as gabor, or {name: x, columns: [patterns]}. By default all, families (each on its own)
 #  # with one fast classifier, and tiles for the finder
 #  feature_sets: null
@@ -174,6 +174,10 @@ output: results
 #  tune: true
 #  # Weight the classes, and decide at the training prevalence
 #  balance: true
+#  # Decide at {sensitivity: 0.9} or {specificity: 0.9}, as set in each training fold
+#  operating_point: null
+#  # site takes the sites' differences out of the features, by ComBat in each fold
+#  harmonise: null
 #  # Keep only this many features, by F score in each fold
 #  select: null
 #  # Training rows for SVMs, kNN and trees; others get 5 times it

@@ -34,11 +34,12 @@ def members(wildcards):
 
 # By name, and only where there is no file of the user's, which Snakemake would delete.
 TABLES = "left_out patients classes sites copies feature_values tables_compared selected majority".split()
-TABLES += ["hits", "froc", "tables/network"]
+TABLES += "hits froc tables/network images gain covariates operating_point calibration decision_curve".split()
 SWEEPS = [f"{name}_{learner.sweep.parameter}" for name, learner in LEARNERS.items() if learner.sweep]
 TABLES += [*LEARNERS, *(f"tables/{name}" for name in (*SWEEPS, *session.settings.evaluation.tables))]
 FIGURES = """comparison roc precision_recall calibration confusion importance top_features gabor_effects gabor_scores
-    flow sizes parts froc preprocessing wavelets filter_bank responses_1 responses_2 responses_3 responses_4""".split()
+    decision_curve flow sizes parts froc preprocessing wavelets filter_bank
+    responses_1 responses_2 responses_3 responses_4""".split()
 NAMES = [
     "findings.csv",
     *(f"metrics/{name}.csv" for name in TABLES),

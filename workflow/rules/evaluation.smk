@@ -53,6 +53,7 @@ rule summarise:
         comparison=path("metrics/comparison.csv"),
         differences=path("metrics/features.csv"),
         predictions=path("predictions.csv"),
+        selected=path(".radloom/selected.npz"),
         score_findings=path(".radloom/scores.json"),
     log:
         path("logs/jobs/summarise.log"),

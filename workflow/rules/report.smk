@@ -6,7 +6,7 @@ rule model:
         **PICTURES,
         cohort=session.cohort(),
         outcomes=expand(OUTCOMES, classifier=plan.classifiers),
-        score_findings=path(".radloom/scores.json"),
+        archived=session.archived("scores"),
         stamp=stamp("model"),
     output:
         about=path("model/model.json"),
@@ -36,6 +36,7 @@ rule report:
         cohort=session.cohort(),
         outcomes=expand(OUTCOMES, classifier=plan.classifiers),
         score_findings=path(".radloom/scores.json"),
+        selected=path(".radloom/selected.npz"),
         model_findings=path(".radloom/model.json"),
         stamp=stamp("report"),
     output:

@@ -1,17 +1,29 @@
 """Scores a model's predictions against the new images' labels."""
 
+import json
+import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from radloom.api.batch import Batch
 from radloom.api.prediction import Prediction, StudyModel
+from radloom.base import Array
 from radloom.cohort.case import warn_about
 from radloom.learning.dataset import Labels
 from radloom.learning.feature_sets import Configuration
+from radloom.learning.folds import Fold
+from radloom.learning.patients import Patients, patient_names, unit_of
+from radloom.learning.selection import SELECTED
+from radloom.learning.settings import EvaluationSettings
 from radloom.notes import Note
-from radloom.scoring.measures import Scored, measure, resample, with_intervals
-from radloom.scoring.scores import Score
-from radloom.scoring.verdict import few_groups
+from radloom.scoring.characteristics import characteristics
+from radloom.scoring.scoreboard import Scoreboard
+from radloom.scoring.scores import Known, Score, Verdict
+from radloom.scoring.shift import shifts
+from radloom.scoring.tested import Tested
+from radloom.scoring.verdict import SUPPORTED, judge
 from radloom.wording import count, some
 
 HEADER = (*Configuration._fields, "images_scored", "tested")
@@ -19,25 +31,66 @@ EXTERNAL = ("all", "new patients")  # the values of `tested` that are an externa
 UNCHECKED, WITH_SHARED_IDS = "overlap not checked", "with training patients' ids"
 
 
-def external_test(model: StudyModel, predictions: Sequence[Prediction]) -> tuple[list[Score], list[Note]]:
+@dataclass
+class ExternalTest:
+    scores: list[Score] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    tested: Tested | None = None  # all that is known of the first score's cases
+
+
+def external_test(model: StudyModel, batch: Batch, predictions: Sequence[Prediction]) -> ExternalTest:
     """The scores of labelled images that are not tied to a training case, and notes on them."""
-    notes = []
     labels = {item.case.label for item in predictions} - {""}
     class_of = {label: name for label in labels if (name := model.class_of(label))}
-    if unknown := sorted(labels - class_of.keys()):
-        text = (
-            f"Not scored against labels that the model lacks: {some(unknown)}. It has {some(model.classes)}."
-        )
-        notes.append(Note("classes", text, "warning"))
-    labelled = [item for item in predictions if item.case.label in class_of]
-    new = [item for item in labelled if not item.seen.image_id]
-    namesakes = [item for item in labelled if item.seen.image_id and item.seen.only_by_name]
-    unchecked = [item.case for item in new if not item.seen.comparable]
-    parts = {UNCHECKED if unchecked else "new patients" if namesakes else "all": new}
+    parts, notes = _parts(
+        predictions, [at for at, item in enumerate(predictions) if item.case.label in class_of]
+    )
+    test = ExternalTest(notes=_unknown_classes(labels, class_of, model.classes) + notes)
+    saved = Configuration(model.about.classifier, model.about.feature_set)
+    for name, rows in parts.items():
+        items = [predictions[at] for at in rows]
+        y = np.array([model.classes.index(class_of[item.case.label]) for item in items])
+        groups = np.unique([item.seen.group for item in items], return_inverse=True)[1]
+        board = _scoreboard(model, batch, rows, Labels(model.classes, y, groups))
+        context: dict[str, str | int | float] = {"images_scored": len(rows), "tested": name}
+        for row in map(board.row, reversed(board.headlines)):
+            test.scores.append(
+                Score(saved if row.configuration == SELECTED else row.configuration, row.measures, context)
+            )
+        if not test.tested:
+            test.tested = _describe(model, board, items, batch.features[rows], name)
+            test.notes += test.tested.notes
+    return test
+
+
+def _unknown_classes(labels: set[str], class_of: dict[str, str], classes: list[str]) -> list[Note]:
+    if not (unknown := sorted(labels - class_of.keys())):
+        return []
+    merges = {name: sorted(label for label in class_of if class_of[label] == name) for name in classes}
+    lacking = [name for name in classes if not merges[name]]
+    guess = unknown if len(lacking) == 1 == len(unknown) else ["YOUR LABEL"]
+    merges |= dict.fromkeys(lacking, guess)
+    if not lacking:
+        merges[classes[-1]] += guess
+    setting = shlex.quote(f"classes={json.dumps(merges, ensure_ascii=False)}")
+    text = (
+        f"Not scored against labels that the model lacks: {some(unknown)}. It has {some(classes)}. "
+        f"If they are other names for those, say which is which, as in --set {setting}."
+    )
+    return [Note("classes", text, "warning")]
+
+
+def _parts(predictions: Sequence[Prediction], labelled: list[int]) -> tuple[dict[str, list[int]], list[Note]]:
+    """The rows of each score, by its value of `tested`."""
+    new = [at for at in labelled if not predictions[at].seen.image_id]
+    namesakes = [at for at in labelled if predictions[at].seen.image_id and predictions[at].seen.only_by_name]
+    unchecked = [predictions[at].case for at in new if not predictions[at].seen.comparable]
+    parts, notes = {UNCHECKED if unchecked else "new patients" if namesakes else "all": new}, []
     if namesakes:
         # Two hospitals can both have a patient 7, so their score is given too, if there is a test at all.
-        parts[WITH_SHARED_IDS] = new + namesakes if new else []
-        shared = sorted({item.case.ties.patient or item.case.ties.group for item in namesakes})
+        parts[WITH_SHARED_IDS] = new + namesakes
+        ties = (predictions[at].case.ties for at in namesakes)
+        shared = sorted({each.patient or each.group for each in ties})
         text = (
             f"Training had {count(len(shared), 'patient id')} of these ({some(shared, 3)}), so their "
             "images are no part of an external test. If they are other people, give them ids of their own."
@@ -51,22 +104,53 @@ def external_test(model: StudyModel, predictions: Sequence[Prediction]) -> tuple
         "May be of training patients, since they have no id that can be compared. Give them the "
         "same kind of id as in the study; DICOM ids also need the key of the user who trained the model"
     )
-    notes += warn_about(unchecked, "patients", finding)
-    scores: list[Score] = []
-    configuration = Configuration(model.about.classifier, model.about.feature_set)
-    for name, part in parts.items():
-        if part:
-            scored, truth = _arrange(model.classes, part, class_of)
-            values = with_intervals(measure([scored], truth, resample(truth.groups, [scored.rows], seed=0)))
-            if not scores and np.ptp(truth.y):
-                notes += few_groups([scored], truth)
-            scores.append(Score(configuration, values, {"images_scored": len(part), "tested": name}))
-    return scores, notes
+    return parts if new else {}, notes + warn_about(unchecked, "patients", finding)
 
 
-def _arrange(classes: list[str], part: list[Prediction], class_of: dict[str, str]) -> tuple[Scored, Labels]:
-    y = np.array([classes.index(class_of[item.case.label]) for item in part])
-    predicted = np.array([classes.index(item.predicted) for item in part])
-    probabilities = np.array([list(item.probabilities.values()) for item in part])
-    groups = np.unique([item.seen.group for item in part], return_inverse=True)[1]
-    return Scored(np.arange(len(part)), probabilities, predicted), Labels(classes, y, groups)
+def _scoreboard(model: StudyModel, batch: Batch, rows: list[int], labels: Labels) -> Scoreboard:
+    everyone = np.arange(len(rows))
+    outcomes = {
+        name: [replace(said, probabilities=said.probabilities[rows], predicted=said.predicted[rows])]
+        for name, said in model.outcomes(batch).items()
+    }
+    return Scoreboard(
+        labels, [Fold(1, 1, everyone[:0], everyone[:0], everyone)], outcomes, EvaluationSettings()
+    )
+
+
+def _describe(
+    model: StudyModel, board: Scoreboard, items: list[Prediction], features: Array, tested: str
+) -> Tested:
+    cases, covariates = [item.case for item in items], model.about.covariates
+    patients = Patients(patient_names(cases), board.labels, board.settings)
+    by_patient = None
+    if model.about.by_patient and patients.have_one_label and patients.have_several_images:
+        outcomes = {
+            name: [replace(said, cutoffs=model.patient_cutoffs(name))]
+            for name, (said,) in board.outcomes.items()
+        }
+        by_patient = Scoreboard(board.labels, board.folds, outcomes, board.settings).by_patient(patients)
+    known = Known(
+        patients=any(case.ties.knows_patient for case in cases),
+        sites=False,
+        files=False,
+        covariates=tuple(each.name for each in covariates),
+        unit=unit_of(cases),
+    )
+    kind = "External test" if tested in EXTERNAL else f"Not an external test ({tested})"
+    if np.ptp(board.labels.y):
+        verdict = judge(board, known, by_patient)
+    else:
+        verdict = Verdict("", "Every labelled case is of one class, so there is no AUC.", [])
+    return Tested(
+        f"{kind}: {count(len(cases), 'case')}",
+        verdict.text,
+        verdict.conclusion == SUPPORTED and tested in EXTERNAL,
+        verdict.warnings,
+        board,
+        by_patient,
+        known.unit,
+        np.array([case.site for case in cases], object),
+        characteristics(covariates, cases, board.labels) if covariates else [],
+        shifts(model.about.columns, model.training_features, features),
+    )

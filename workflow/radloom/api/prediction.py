@@ -1,28 +1,35 @@
 """Scores new images with a study's model."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from radloom.api.batch import Batch, Location, Measurer
+from radloom.base import Array
 from radloom.cohort import demo
-from radloom.cohort.case import Case
+from radloom.cohort.case import Case, warn_about
 from radloom.cohort.copies import find_repeated_rows
+from radloom.cohort.covariates import encode
 from radloom.cohort.recognising import Seen, recognise
 from radloom.cohort.resaved import find_resaved
-from radloom.errors import BadImage
+from radloom.errors import BadImage, RadloomError
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset
+from radloom.learning.feature_sets import Configuration
 from radloom.learning.novelty import Novelty
+from radloom.learning.outcome import Outcome, answer
+from radloom.learning.patients import patient_means, patient_names
+from radloom.learning.selection import SELECTED
 from radloom.measure import Source
 from radloom.notes import Note
 from radloom.spreadsheet import Row
-from radloom.wording import canonical
+from radloom.wording import canonical, some
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,22 +66,34 @@ class StudyModel:
             self.notes.append(Note("model", text, "warning"))
 
     def predict(
-        self, images: Source | Iterable[Any], cores: int = 1, maps: Location | None = None
+        self,
+        images: Source | Iterable[Any],
+        cores: int = 1,
+        maps: Location | None = None,
+        by: Literal["image", "patient"] = "image",
     ) -> pd.DataFrame:
         """One row per image: image_id, predicted, probability_<class>..., unusual and in_training.
 
         `images` is a folder, a sheet, a DataFrame, one image, or a list of images or (image, mask) tuples.
         An image is a path, an array, a PIL image or a nibabel image. The result has the index of a
         DataFrame or Series that is given. A model with a finder adds x and y, its top finding, and
-        draws its maps into the folder `maps`.
+        draws its maps into the folder `maps`. With `by="patient"` there is one row per patient instead.
         """
         import pandas as pd
 
+        if by not in ("image", "patient"):
+            raise RadloomError(f"`by` is {by!r}, but must be 'image' or 'patient'.")
+        if by == "patient" and not self.about.by_patient:
+            raise RadloomError(
+                "This model's labels are not known to be of whole patients, so it scores images."
+            )
         batch = self.measure(images, [], cores, maps)
         if batch.failures:
             raise BadImage("\n".join(map(str, batch.failures.values())))
-        for note in batch.notes:
+        for note in (*batch.notes, *self.strangers(batch)):
             warnings.warn(note.text, stacklevel=2)
+        if by == "patient":
+            return pd.DataFrame(self.by_patient(self.score(batch)))
         index = (
             images.index if isinstance(images, pd.DataFrame | pd.Series) and not self.about.scans else None
         )
@@ -82,10 +101,7 @@ class StudyModel:
 
     def score(self, batch: Batch) -> list[Prediction]:
         saved, new = self._saved, batch.likenesses
-        probabilities, predicted = saved.model.predict(
-            Dataset.of(batch.features, None, self.about.columns),
-            np.array([look.scores for look in batch.looks if look]),
-        )
+        selected = self.outcomes(batch)[SELECTED]
         places: list[Row] = [{"x": look and look.top.x, "y": look and look.top.y} for look in batch.looks]
         unusual = self._novelty.scores(batch.features, new.thumbnails) > self._novelty.limit
         repeated = [] if self.about.from_images else self._repeated_rows(batch)
@@ -93,14 +109,76 @@ class StudyModel:
         return [
             Prediction(
                 case,
-                self.classes[predicted[at]],
-                dict(zip(self.classes, probabilities[at].tolist(), strict=True)),
+                self.classes[selected.predicted[at]],
+                dict(zip(self.classes, selected.probabilities[at].tolist(), strict=True)),
                 bool(unusual[at]),
                 seen[at],
                 places[at] if places else {},
             )
             for at, case in enumerate(new.cases)
         ]
+
+    def outcomes(self, batch: Batch) -> dict[Configuration, Outcome]:
+        """What `selected` says of the batch, and with covariates, what `clinical` and `images` say."""
+        cases = batch.likenesses.cases
+        dataset = replace(
+            Dataset.of(batch.features, None, self.about.columns),
+            sites=self._sites(cases),
+            covariates=encode(self.about.covariates, cases),
+        )
+        return self._saved.model.predict(dataset, np.array([look.scores for look in batch.looks if look]))
+
+    def strangers(self, batch: Batch) -> list[Note]:
+        """Warnings about sites and levels of covariates that the training cases lacked."""
+        cases, notes = batch.likenesses.cases, []
+        for covariate in self.about.covariates:
+            if levels := covariate.new_levels(cases):
+                text = (
+                    f"Taken for empty, since no training case had them: {some(map(repr, levels), 3)} in the "
+                    f"covariate {covariate.name!r}. It knows {some(map(repr, covariate.levels))}."
+                )
+                notes.append(Note("columns", text, "warning"))
+        if (known := self._saved.model.sites) is not None:
+            strange = [case for case, site in zip(cases, self._sites(cases), strict=True) if not site]
+            finding = f"Not harmonised, since their `site` is none of the study's ({some(known)})"
+            notes += warn_about(strange, "model", finding)
+        return notes
+
+    def patient_cutoffs(self, name: Configuration = SELECTED) -> list[float]:
+        model, even = self._saved.model, [1 / len(self.classes)] * len(self.classes)
+        return model.patient_cutoffs.get(name.classifier) or model.cutoffs[name.classifier] or even
+
+    def by_patient(self, predictions: Sequence[Prediction]) -> list[Row]:
+        """A row for each, from the mean probabilities of their images."""
+        names = patient_names([item.case for item in predictions])
+        means = patient_means(np.array([[*item.probabilities.values()] for item in predictions]), names)
+        called = answer(means, np.array(self.patient_cutoffs()))
+        of_patient = defaultdict(list)
+        for name, item in zip(names.tolist(), predictions, strict=True):
+            of_patient[name].append(item)
+        return [
+            {
+                "patient": name,
+                "images": len(items),
+                "predicted": self.classes[called[at]],
+                **{
+                    f"probability_{label}": mean
+                    for label, mean in zip(self.classes, means[at].tolist(), strict=True)
+                },
+                "unusual": any(item.unusual for item in items),
+                "in_training": max(item.seen.image_id for item in items),
+            }
+            for at, (name, items) in enumerate(sorted(of_patient.items()))
+        ]
+
+    @property
+    def training_features(self) -> Array:
+        return self._saved.dataset.features
+
+    def _sites(self, cases: Sequence[Case]) -> Array:
+        """As the study spelt them. Empty for one that it does not correct for."""
+        known = {canonical(site): site for site in self._saved.model.sites or ()}
+        return np.array([known.get(canonical(case.site), "") for case in cases], object)
 
     def class_of(self, label: str) -> str | None:
         """The model's class for a label, through any merging that the study did."""

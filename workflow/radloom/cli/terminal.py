@@ -60,5 +60,7 @@ def print_outcome(root: Path, plan: Plan) -> None:
         f"\n{title}" + (f"; the best {MOST_ROWS} of {len(ranked)}" if len(ranked) > MOST_ROWS else "")
     )
     print_scores(ranked[:MOST_ROWS] + baselines, "")
+    if by_patient := rank(scores.breakdowns.get("patients", []))[1]:
+        print_scores(by_patient, f"Per {scores.unit}")
     console.print((root / "metrics/verdict.txt").read_text("utf-8"))
     return console.print(f"Report: {root / 'report.html'}\nScores: {root / 'metrics/summary.csv'}")

@@ -44,7 +44,7 @@ class About:
     tile_probe: list[float] = field(default_factory=list)  # what the tiles, and the network, gave for a probe
     finder_votes: bool = False  # so it needs whole 2D images
     covariates: list[Covariate] = field(default_factory=list)
-    by_patient: bool = False  # each patient had one label, so a patient's images can be averaged
+    by_patient: bool = False  # no patient had two labels, so a patient's images can be averaged
     parts: list[Part] = field(default_factory=lambda: [Part()])  # of a case, each with its own columns
     scan_units: dict[str, dict[str, str]] = field(default_factory=dict)  # in place of `units`, by scan
 

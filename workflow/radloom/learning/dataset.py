@@ -58,5 +58,13 @@ class Dataset:
             pictures=self.pictures[rows] if len(self.pictures) else self.pictures,
         )
 
+    def with_columns(self, columns: list[str]) -> Dataset:
+        if columns == self.columns:
+            return self
+        position = {name: at for at, name in enumerate(self.columns)}
+        return replace(
+            self, features=self.features.take([position[name] for name in columns], 1), columns=columns
+        )
+
     def with_features(self, features: Array) -> Dataset:
         return replace(self, features=features)

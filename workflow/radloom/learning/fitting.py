@@ -16,6 +16,7 @@ from radloom.base import Array
 from radloom.learning import tuning
 from radloom.learning.blocks import Blocks
 from radloom.learning.calibration import Calibration, calibrate
+from radloom.learning.combat import ComBat, fit_combat
 from radloom.learning.dataset import Dataset
 from radloom.learning.feature_sets import OF_NETWORK
 from radloom.learning.folds import Fold, held_out_folds
@@ -46,14 +47,26 @@ class Fitted:
     parameters: Parameters
     calibration: Calibration
     rows: Array  # that it was trained on
+    columns: list[str]
+    combat: ComBat | None = None
 
     def scores(self, dataset: Dataset) -> Array:
-        return _scores(self.classifier, self.pipeline, dataset)
+        return _scores(
+            self.classifier, self.pipeline, harmonised(dataset.with_columns(self.columns), self.combat)
+        )
+
+    def probabilities(self, dataset: Dataset) -> Array:
+        return self.calibration(self.scores(dataset))
+
+
+def harmonised(dataset: Dataset, combat: ComBat | None) -> Dataset:
+    return dataset.with_features(combat(dataset.features, dataset.sites)) if combat else dataset
 
 
 def _scores(name: str, pipeline: Pipeline, dataset: Dataset) -> Array:
     learner = LEARNERS[name]
-    X = learner.sees(dataset)
+    if not len(X := learner.sees(dataset)):
+        return np.empty((0, len(pipeline[-1].classes_)))
     blocks = (X[start : start + ROWS_AT_ONCE] for start in range(0, len(X), ROWS_AT_ONCE))
     with unchecked():
         return np.concatenate([learner.scores(pipeline[-1], pipeline[:-1].transform(x)) for x in blocks])
@@ -89,11 +102,33 @@ def train(name: str, parameters: Parameters, training: Dataset, settings: Evalua
         return pipeline.fit(X, training.labels.y, **grouped)
 
 
-def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Fitted, Array]:
-    """The model, and held-out probabilities for the first `max_rows` of its training rows."""
+def _training(
+    name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings
+) -> tuple[Array, Array, Dataset, ComBat | None]:
+    """The rows that a learner gets, their inner folds, their cases, and how those were harmonised."""
     learner = LEARNERS[name]
     rows, inner = fold.training(settings.max_rows * (LINEAR_ROWS if learner.linear else 1))
     training = dataset[rows]
+    combat = (
+        fit_combat(training.features, training.sites) if settings.harmonise and not learner.baseline else None
+    )
+    return rows, inner, harmonised(training, combat), combat
+
+
+def restore(
+    name: str, dataset: Dataset, fold: Fold, outcome: Outcome, settings: EvaluationSettings
+) -> Fitted:
+    """The model behind an outcome, without tuning or calibrating it again."""
+    rows, _, training, combat = _training(name, dataset, fold, settings)
+    pipeline = train(name, outcome.parameters, training, settings)
+    assert outcome.calibration
+    return Fitted(name, pipeline, outcome.parameters, outcome.calibration, rows, dataset.columns, combat)
+
+
+def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Fitted, Array]:
+    """The model, and held-out probabilities for the first `max_rows` of its training rows."""
+    learner = LEARNERS[name]
+    rows, inner, training, combat = _training(name, dataset, fold, settings)
     y, classes = training.labels.y, len(training.labels.classes)
     classes_left = {len(np.unique(y[inner != at])) for at in held_out_folds(inner)}
     tunable = classes_left == {classes} and not learner.out_of_bag
@@ -112,7 +147,8 @@ def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -
     else:  # too few groups to hold any out: the model's own boundary gets the prevalence
         calibration = Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
     shared = np.searchsorted(rows, fold.training(settings.max_rows)[0])
-    return Fitted(name, pipeline, parameters, calibration, rows), calibration(held_out[shared])
+    fitted = Fitted(name, pipeline, parameters, calibration, rows, dataset.columns, combat)
+    return fitted, calibration(held_out[shared])
 
 
 def _is_constant(X: Array) -> bool:
@@ -138,12 +174,13 @@ def evaluate(name: str, dataset: Dataset, settings: EvaluationSettings, sweep: b
     def outcome() -> Outcome:
         scores = fitted.scores(test)
         made = decide(fitted.calibration(scores), inner, fitted.parameters, dataset.labels, fold, settings)
+        made.calibration = fitted.calibration
         if settings.is_textbook(name):
-            made.predicted = scores.argmax(axis=1)
+            made.predicted, made.cutoffs = scores.argmax(axis=1), None
         return made
 
     outcomes = Outcomes([outcome()])
-    if sweep and (varied := LEARNERS[name].sweep):
+    if sweep and len(test) and (varied := LEARNERS[name].sweep):
         for value in getattr(settings, varied.setting):
             fitted.pipeline[-1].set_params(**{varied.parameter: value})
             outcomes.swept[value] = [outcome()]

@@ -20,6 +20,7 @@ type Parameters = dict[str, int | float]
 type Grid = dict[str, list[int] | list[float]]  # by `step__parameter`, the most cautious values first
 type Search = Literal["grid", "bayesian"]
 CLINICAL = "clinical"
+RIDGE_PENALTY = 5  # for each column
 PENALTIES = [0.001, 0.01, 0.1, 1.0]
 
 
@@ -84,6 +85,7 @@ class Learner:
     out_of_bag: bool = False  # it is given the groups, and holds out its own scores instead of inner folds
     finds: bool = False  # it has no pipeline, and sees the tiles of whole pictures instead of any column
     wide: bool = False  # it also runs on a network's thousands of columns
+    trust: float = 0  # its share of `selected` before any evidence, against the others'
     baseline: bool = False  # not the user's to choose, never selected, and `select` leaves it every column
 
 
@@ -96,6 +98,16 @@ def _logistic(context: Context) -> Steps:
 
     classifier = LogisticRegression(class_weight=context.weight, solver="lbfgs", max_iter=1000)
     return Steps({"classify": classifier}, {"classify__C": PENALTIES})
+
+
+def _ridge(context: Context) -> Steps:
+    from sklearn.linear_model import RidgeClassifier
+
+    from radloom.learning.squash import Squash
+
+    # A fixed penalty does better on small cohorts than one that is tuned on their noise.
+    classifier = RidgeClassifier(RIDGE_PENALTY * context.columns, class_weight=context.weight)
+    return Steps({"squash": Squash(), "classify": classifier})
 
 
 def _svm(context: Context, kernel: str | None, grid: Grid) -> Steps:
@@ -192,9 +204,12 @@ def _baseline(context: Context) -> Steps:
 
 LEARNERS = {
     "logistic": Learner("logistic regression", _logistic, search=_by_grid, linear=True, quick=1, wide=True),
+    "ridge": Learner(
+        "a ridge classifier on features with damped outliers", _ridge, linear=True, wide=True, trust=1
+    ),
     "svm_linear": Learner("a linear SVM", _svm_linear, search=_by_grid, quick=2),
     "svm_poly": Learner("a polynomial SVM", _svm_poly, search=_by_grid),
-    "svm_rbf": Learner("an RBF SVM", _svm_rbf, search=_by_grid, quick=4, wide=True),
+    "svm_rbf": Learner("an RBF SVM", _svm_rbf, search=_by_grid, quick=4, wide=True, trust=1),
     "svm_sigmoid": Learner("a sigmoid SVM", _svm_sigmoid, search=_by_grid),
     "tree": Learner(
         "a decision tree", _tree, search=lambda settings: settings.tree_search, settings=("tree_search",)
@@ -206,6 +221,7 @@ LEARNERS = {
         sweep=Sweep("trees", "tree_counts"),
         slow=True,
         out_of_bag=True,
+        trust=1,
     ),
     "knn": Learner(
         "k nearest neighbours",
@@ -222,7 +238,7 @@ LEARNERS = {
         "the mean probability of logistic regression, an RBF SVM and a random forest",
         members=("logistic", "svm_rbf", "bagging"),
     ),
-    "finder": Learner("a lesion finder", finds=True, slow=True),
+    "finder": Learner("a lesion finder", finds=True, slow=True, trust=2),
     "finder_svm": Learner(
         "the mean probability of the finder and an RBF SVM", members=("finder", "svm_rbf"), wide=True
     ),

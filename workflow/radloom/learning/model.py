@@ -1,48 +1,93 @@
-"""A fitted configuration: one learner, or the members that it averages."""
+"""What `selected` is in one fold, with its members fitted so that it can score new cases."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from radloom.base import Array
 from radloom.learning.dataset import Dataset
+from radloom.learning.feature_sets import Configuration
 from radloom.learning.finder.model import Finder
-from radloom.learning.fitting import Fitted, fit
+from radloom.learning.fitting import Fitted, restore
 from radloom.learning.folds import Fold
-from radloom.learning.learners import LEARNERS, fitted_parts
-from radloom.learning.outcome import answer, cutoffs
+from radloom.learning.learners import LEARNERS
+from radloom.learning.outcome import Outcome, answer
+from radloom.learning.selection import CLINICAL, Selection
 from radloom.learning.settings import EvaluationSettings
+
+type Cutoffs = dict[str, list[float] | None]  # by row of the summary. None where its own answer stands
 
 
 @dataclass
 class Model:
     classes: list[str]
-    members: list[Fitted]  # those that see columns
-    cutoffs: list[float] | None  # None where the classifier's own answer stands
+    selection: Selection
+    members: list[Fitted]  # those of the selection that see columns
+    cutoffs: Cutoffs
+    patient_cutoffs: Cutoffs = field(default_factory=dict)
+    clinical: Fitted | None = None
     finder: Finder | None = None  # it gives the findings, whether or not it votes
-    finder_votes: bool = False
 
     @classmethod
-    def fit(cls, name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> Model:
-        """Without its finder, which is fitted by itself."""
-        parts = [part for part in fitted_parts(name) if not LEARNERS[part].finds]
-        members = [fit(part, dataset, fold, settings)[0] for part in parts]
-        bars = (
-            None if settings.is_textbook(name) else cutoffs(dataset.labels.y[fold.train], settings).tolist()
-        )
-        return cls(dataset.labels.classes, members, bars)
+    def restore(
+        cls,
+        selection: Selection,
+        said: Mapping[Configuration, Outcome],
+        columns: Mapping[Configuration, list[str]],
+        dataset: Dataset,
+        fold: Fold,
+        settings: EvaluationSettings,
+    ) -> Model:
+        """From what each configuration `said` of the fold. The finder is fitted by itself."""
 
-    def predict(self, dataset: Dataset, finder_scores: Array | None = None) -> tuple[Array, Array]:
-        """Each case's probabilities, and its class as a position in `classes`.
+        def fitted(name: Configuration, own: list[str]) -> Fitted:
+            return restore(name.classifier, dataset.with_columns(own), fold, said[name], settings)
+
+        return cls(
+            dataset.labels.classes,
+            selection,
+            [
+                fitted(name, columns[name])
+                for name in selection.members
+                if not LEARNERS[name.classifier].finds
+            ],
+            {name.classifier: outcome.cutoffs for name, outcome in said.items() if not name.feature_set},
+            clinical=fitted(CLINICAL, []) if selection.fusion else None,
+        )
+
+    @property
+    def finder_votes(self) -> bool:
+        return len(self.members) < len(self.selection.members)
+
+    @property
+    def sites(self) -> list[str] | None:
+        """Those that it corrects for, if it is harmonised."""
+        return next((member.combat.sites for member in self.members if member.combat), None)
+
+    def votes(self, of_members: Sequence[Array], of_finder: Array | None) -> list[Array]:
+        """The probabilities in the order of the selection's members."""
+        others = iter(of_members)
+        votes = [
+            of_finder if LEARNERS[name.classifier].finds else next(others) for name in self.selection.members
+        ]
+        return [each for each in votes if each is not None]
+
+    def predict(self, dataset: Dataset, finder_scores: Array | None = None) -> dict[Configuration, Outcome]:
+        """What `selected` says of each case, and with covariates, what its two sides say.
 
         With `finder_scores`, the dataset need not hold its pictures' tiles.
         """
-        scores = [member.scores(dataset) for member in self.members]
-        each = [member.calibration(own) for member, own in zip(self.members, scores, strict=True)]
+        scores, of_finder = [member.scores(dataset) for member in self.members], None
         if self.finder and self.finder_votes:
-            seen = self.finder.scores(dataset) if finder_scores is None else finder_scores
-            each.append(self.finder.calibration(seen))
-        probabilities = np.mean(each, axis=0)
-        if self.cutoffs is None:
-            return probabilities, scores[0].argmax(axis=1)
-        return probabilities, answer(probabilities, np.array(self.cutoffs))
+            of_finder = self.finder.calibration(
+                self.finder.scores(dataset) if finder_scores is None else finder_scores
+            )
+        of_members = [member.calibration(own) for member, own in zip(self.members, scores, strict=True)]
+        clinical = self.clinical.probabilities(dataset) if self.clinical else None
+        outcomes = {}
+        for name, probabilities in self.selection(self.votes(of_members, of_finder), clinical).items():
+            bars = self.cutoffs[name.classifier]
+            predicted = answer(probabilities, np.array(bars)) if bars else scores[0].argmax(axis=1)
+            outcomes[name] = Outcome(probabilities, predicted, np.empty(0), np.nan, {}, bars)
+        return outcomes

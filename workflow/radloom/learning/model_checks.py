@@ -12,10 +12,12 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from radloom.base import Array
+from radloom.learning.baseline import Baseline
+from radloom.learning.dataset import Dataset
 from radloom.learning.finder.model import Finder, pool
 from radloom.learning.fitting import assemble
 from radloom.learning.forest import Forest
-from radloom.learning.learners import CLASSIFIERS, LEARNERS, Parameters
+from radloom.learning.learners import CLASSIFIERS, CLINICAL, LEARNERS, Parameters
 from radloom.learning.settings import EvaluationSettings
 
 
@@ -28,7 +30,7 @@ def check_parameters(
     name: str, parameters: Parameters, rows: int, columns: int, settings: EvaluationSettings
 ) -> None:
     """Only what tuning could have chosen."""
-    require(name in CLASSIFIERS and LEARNERS[name].build, f"there is no classifier {name!r}")
+    require(name in (*CLASSIFIERS, CLINICAL) and LEARNERS[name].build, f"there is no classifier {name!r}")
     own = assemble(name, columns, settings)[1]
     spans = {key: (min(values) / 2, max(values) * 2) for key, values in own.grid.items()}
     for key, (low, high) in own.ranges(rows).items():
@@ -40,17 +42,20 @@ def check_parameters(
         )
 
 
-def check_pipeline(
-    pipeline: Any, name: str, names: list[str], classes: int, settings: EvaluationSettings
-) -> None:
-    columns = len(names)
-    fresh = assemble(name, columns, settings, names)[0]
+def check_pipeline(pipeline: Any, name: str, training: Dataset, settings: EvaluationSettings) -> None:
+    seen, classes = LEARNERS[name].sees(training), len(training.labels.classes)
+    columns = seen.shape[1]
+    fresh = assemble(name, columns, settings, training.columns)[0]
     require(type(pipeline) is Pipeline and pipeline.memory is None, "it holds no plain pipeline")
     kinds = [[(step, type(estimator)) for step, estimator in each.steps] for each in (pipeline, fresh)]
     require(kinds[0] == kinds[1], f"its steps are not those of {name}")
     require(pipeline[0].n_features_in_ == columns, "its pipeline takes other columns")
+    means = np.nansum(seen, axis=0) / np.maximum(np.sum(~np.isnan(seen), axis=0), 1)
+    require(np.allclose(pipeline[0].statistics_, means), "its pipeline was fitted on other rows")
     last, width = pipeline[-1], pipeline[:-1].transform(np.zeros((1, columns))).shape[1]
     require(len(last.classes_) == classes, "its pipeline has other classes")
+    if isinstance(last, Baseline):
+        require(type(last := last.forest_) is Forest, "its model of the covariates lacks a forest")
     if isinstance(last, DecisionTreeClassifier):
         tree = last.tree_
         require(

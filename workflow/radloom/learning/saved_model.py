@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -18,24 +18,31 @@ from radloom.cohort.recognising import Likenesses
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.learning.about import SETTINGS, About
+from radloom.learning.blend import Blend
 from radloom.learning.calibration import Calibration
+from radloom.learning.combat import ComBat
 from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.feature_sets import Configuration
 from radloom.learning.finder.model import Finder
-from radloom.learning.fitting import Fitted, train, unchecked
-from radloom.learning.learners import Parameters
-from radloom.learning.model import Model
+from radloom.learning.fitting import Fitted, harmonised, train, unchecked
+from radloom.learning.learners import LEARNERS, Parameters
+from radloom.learning.model import Cutoffs, Model
 from radloom.learning.model_checks import check_finder, check_parameters, check_pipeline, require
+from radloom.learning.outcome import threshold_of
+from radloom.learning.selection import SELECTED, Selection
 from radloom.learning.settings import EvaluationSettings
 from radloom.wording import some
 
 FORMAT_VERSION = 2
 TRUSTED = [
     "numpy.dtype",
+    "radloom.learning.baseline.Baseline",
     "radloom.learning.blocks.Blocks",
     "radloom.learning.forest.Forest",
     "radloom.learning.pairwise.Kernel",
     "radloom.learning.pairwise.Neighbours",
     "radloom.learning.pairwise.Pairwise",
+    "radloom.learning.squash.Squash",
     "sklearn.feature_selection._univariate_selection.f_classif",
     "sklearn.tree._tree.Tree",
 ]
@@ -48,13 +55,20 @@ class _Member:
     classifier: str
     parameters: Parameters
     calibration: Calibration
+    columns: list[int] | None = None  # positions among the model's. None for all
+    sites: list[str] | None = None  # that its ComBat corrects
 
 
 @dataclass
 class _Decision:
+    """Format 1 has only the first three fields: it took the mean of its members."""
+
     classes: list[str]
     cutoffs: list[float] | None
-    members: list[_Member]
+    members: list[_Member]  # with covariates, the last is `clinical`
+    selection: Selection | None = None
+    side_cutoffs: Cutoffs = field(default_factory=dict)  # of `clinical` and `images`
+    patient_cutoffs: Cutoffs = field(default_factory=dict)
 
 
 @dataclass
@@ -71,33 +85,38 @@ def dump(
     model: Model, about: About, dataset: Dataset, rows: Array, training: Likenesses
 ) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. `training` describes the training `rows` in order, then any teachers."""
-    fitted_on = [member.rows for member in model.members] or [rows]
-    used = np.unique(np.concatenate(fitted_on))
+    fitted = [*model.members, *([model.clinical] if model.clinical else [])]
+    used = np.unique(np.concatenate([member.rows for member in fitted] or [rows]))
+    kept = dataset[used]
     arrays = training.to_arrays() | (model.finder.to_arrays(FINDER) if model.finder else {})
-    arrays |= {
-        "X": dataset.features[used],
-        "y": dataset.labels.y[used],
-        "groups": dataset.labels.groups[used],
-    }
+    arrays |= {"X": kept.features, "y": kept.labels.y, "groups": kept.labels.groups}
+    arrays |= {"sites": kept.sites.astype(str), "covariates": kept.covariates}
     arrays["X_image_id"] = arrays["image_id"][np.searchsorted(rows, used)]
-    arrays |= {f"rows_{member.classifier}": np.searchsorted(used, member.rows) for member in model.members}
+    position, members = {name: at for at, name in enumerate(about.columns)}, []
+    for at, each in enumerate(fitted):
+        members.append(member := _Member(each.classifier, each.parameters, each.calibration))
+        arrays[f"rows_{each.classifier}"] = np.searchsorted(used, each.rows)
+        if each.columns != about.columns:
+            member.columns = [position[name] for name in each.columns]
+        if each.combat:
+            member.sites = each.combat.sites
+            arrays[f"combat_{at}"] = np.array([each.combat.scales, each.combat.shifts])
     np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
     yield "training.npz", buffer.getvalue()
 
-    members = [_Member(item.classifier, item.parameters, item.calibration) for item in model.members]
+    sides = dict(model.cutoffs)
+    cutoffs = sides.pop(SELECTED.classifier)
     described = {
         "format_version": FORMAT_VERSION,
-        "threshold": model.cutoffs[1] if model.cutoffs and len(model.classes) == 2 else None,
+        "threshold": threshold_of(cutoffs),
         **asdict(about),
-        **asdict(_Decision(model.classes, model.cutoffs, members)),
+        **asdict(_Decision(model.classes, cutoffs, members, model.selection, sides, model.patient_cutoffs)),
         "training_sha256": sha256(buffer.getbuffer()),
     }
     yield "model.json", (text := _text(described))
 
     # skops writes other bytes each time. So it holds model.json's hash, and not the other way round.
-    pipelines = io.BytesIO(
-        skops.io.dumps([member.pipeline for member in model.members], compression=ZIP_DEFLATED)
-    )
+    pipelines = io.BytesIO(skops.io.dumps([member.pipeline for member in fitted], compression=ZIP_DEFLATED))
     with ZipFile(pipelines, "a") as archive:
         archive.comment = sha256(text).encode()
     yield "pipelines.skops", pipelines.getvalue()
@@ -143,40 +162,63 @@ def _load(folder: Path) -> SavedModel:
     with (folder / "training.npz").open("rb") as file:
         arrays = dict(np.load(file, allow_pickle=False))
     dataset = Dataset.of(arrays["X"], Labels(decision.classes, arrays["y"], arrays["groups"]), about.columns)
+    if "sites" in arrays:
+        dataset = replace(dataset, sites=arrays["sites"].astype(object), covariates=arrays["covariates"])
     _check_training(about, decision, dataset, arrays)
-    for item in decision.members:
-        check_parameters(item.classifier, item.parameters, len(dataset), len(about.columns), settings)
 
     with ZipFile(folder / "pipelines.skops") as archive:
         require(
             archive.comment == (sha256(text).encode() if version > 1 else b""),
             "pipelines.skops is another model's, or model.json was edited",
         )
-    if refit := about.versions["scikit-learn"] != sklearn.__version__:
-        pipelines = [
-            train(item.classifier, item.parameters, dataset[arrays[f"rows_{item.classifier}"]], settings)
-            for item in decision.members
-        ]
-    else:
-        pipelines = _read(folder / "pipelines.skops", version)
-    members = []
-    for item, pipeline in zip(decision.members, pipelines, strict=True):
-        check_pipeline(pipeline, item.classifier, about.columns, len(decision.classes), settings)
-        own = dataset.features[arrays[f"rows_{item.classifier}"]]
-        means = np.nansum(own, axis=0) / np.maximum(np.sum(~np.isnan(own), axis=0), 1)
-        require(
-            np.allclose(pipeline[0].statistics_, means),
-            "its pipeline was fitted on other rows",
+    refit = about.versions["scikit-learn"] != sklearn.__version__
+    pipelines = [None] * len(decision.members) if refit else _read(folder / "pipelines.skops", version)
+    members = [
+        _member(
+            item, pipeline, dataset[arrays[f"rows_{item.classifier}"]], arrays.get(f"combat_{at}"), settings
         )
-        members.append(Fitted(item.classifier, pipeline, item.parameters, item.calibration, np.empty(0)))
+        for at, (item, pipeline) in enumerate(zip(decision.members, pipelines, strict=True))
+    ]
+    model = _model(decision, members, about)
+    if f"{FINDER}weights" in arrays:
+        model.finder = Finder.from_arrays(arrays, FINDER)
+        check_finder(model.finder, len(decision.classes))
+    require(model.finder or not model.finder_votes, "it lacks its finder")
     position = {name: at for at, name in enumerate(arrays["image_id"].tolist())}
     rows = np.array([position[name] for name in arrays["X_image_id"].tolist()])
-    model = Model(decision.classes, members, decision.cutoffs)
-    if f"{FINDER}weights" in arrays:
-        model.finder, model.finder_votes = Finder.from_arrays(arrays, FINDER), about.finder_votes
-        check_finder(model.finder, len(decision.classes))
-    require(members or model.finder_votes, "it lacks a decision")
     return SavedModel(model, about, Likenesses.from_arrays(arrays), rows, dataset, refit)
+
+
+def _member(
+    item: _Member,
+    pipeline: Pipeline | None,
+    training: Dataset,
+    combat: Array | None,
+    settings: EvaluationSettings,
+) -> Fitted:
+    """Without a `pipeline`, it is fitted again."""
+    columns = training.columns if item.columns is None else [training.columns[at] for at in item.columns]
+    correction = None if combat is None else ComBat(item.sites or [], *combat)
+    training = harmonised(training.with_columns(columns), correction)
+    width = LEARNERS[item.classifier].sees(training).shape[1]
+    check_parameters(item.classifier, item.parameters, len(training), width, settings)
+    if pipeline is None:
+        pipeline = train(item.classifier, item.parameters, training, settings)
+    check_pipeline(pipeline, item.classifier, training, settings)
+    return Fitted(
+        item.classifier, pipeline, item.parameters, item.calibration, np.empty(0), columns, correction
+    )
+
+
+def _model(decision: _Decision, members: list[Fitted], about: About) -> Model:
+    names = [Configuration(member.classifier, about.feature_set) for member in members]
+    selection = decision.selection or Selection(names, Blend.mean_of(len(members)))
+    clinical = members.pop() if selection.fusion else None
+    voters = [name.classifier for name in selection.members if not LEARNERS[name.classifier].finds]
+    require(voters == [member.classifier for member in members], "its selection has other members")
+    require(0 < len(selection.members) == len(selection.blend.weights), "it lacks a decision")
+    cutoffs = {SELECTED.classifier: decision.cutoffs} | decision.side_cutoffs
+    return Model(decision.classes, selection, members, cutoffs, decision.patient_cutoffs, clinical)
 
 
 def _check_training(about: About, decision: _Decision, dataset: Dataset, arrays: Mapping[str, Array]) -> None:

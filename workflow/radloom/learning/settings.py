@@ -1,8 +1,8 @@
 """The evaluation settings."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from radloom.base import Json, Section
 from radloom.learning.learners import CLASSIFIERS, LEARNERS, Search, fitted_parts, needs_tiles
@@ -30,6 +30,22 @@ class Table(Section):
     baseline: str | None = None
 
 
+class OperatingPoint(Section):
+    sensitivity: float | None = Field(None, gt=0, lt=1)
+    specificity: float | None = Field(None, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.sensitivity is None) == (self.specificity is None):
+            raise ValueError("give either a sensitivity or a specificity, as in {sensitivity: 0.9}")
+        return self
+
+    def __str__(self) -> str:
+        if self.sensitivity:
+            return f"a sensitivity of {100 * self.sensitivity:g}%"
+        return f"a specificity of {100 * (self.specificity or 0):g}%"
+
+
 class EvaluationSettings(Section):
     classifiers: list[Classifier] = Field(CLASSIFIERS, min_length=1, description="Which to run")
     feature_sets: list[FeatureSet] | None = Field(
@@ -49,6 +65,13 @@ class EvaluationSettings(Section):
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the splits, classifiers and intervals")
     tune: bool | list[Classifier] = Field(True, description="Tune on inner folds: true, false, or a list")
     balance: bool = Field(True, description="Weight the classes, and decide at the training prevalence")
+    operating_point: OperatingPoint | None = Field(
+        None,
+        description="Decide at `{sensitivity: 0.9}` or `{specificity: 0.9}`, as set in each training fold",
+    )
+    harmonise: Literal["site"] | None = Field(
+        None, description="`site` takes the sites' differences out of the features, by ComBat in each fold"
+    )
     select: PositiveInt | None = Field(
         None, description="Keep only this many features, by F score in each fold"
     )
@@ -143,8 +166,11 @@ class EvaluationSettings(Section):
     def for_fitting(self, classifier: str) -> Json:
         """The settings on which a classifier's fits depend, given the folds."""
         parts = fitted_parts(classifier)
-        names = {"seed", "balance", "select", "max_rows"}.union(*(LEARNERS[name].settings for name in parts))
+        names = {"seed", "balance", "harmonise", "select", "max_rows"}.union(
+            *(LEARNERS[name].settings for name in parts)
+        )
         return self.model_dump(include=names) | {"tune": {name: self.tunes(name) for name in parts}}
 
     def for_splitting(self) -> Json:
-        return self.model_dump(include={"scheme", "folds", "repeats", "train_counts", "seed", "max_rows"})
+        names = {"scheme", "folds", "repeats", "train_counts", "seed", "max_rows", "harmonise"}
+        return self.model_dump(include=names) | {"operating_point": bool(self.operating_point)}

@@ -8,6 +8,7 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.errors import RadloomError
+from radloom.learning.combat import FEWEST_CASES, corrected_sites
 from radloom.learning.dataset import Labels
 from radloom.learning.folds import Fold, assign_folds, training_fold, with_inner_folds
 from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
@@ -39,6 +40,13 @@ class Design:
         inner = 5 if self.scheme == "holdout" else 3
         return [training_fold(*part, labels, inner, seed) for part in self.parts(labels)]
 
+    def final_fold(self, labels: Labels, seed: int) -> Fold | None:
+        """All the cases, for the saved model. Under the user's split, the scored model is saved."""
+        everyone = np.arange(len(labels.y))
+        return (
+            None if self.scheme == "holdout" else training_fold(0, 0, everyone, everyone[:0], labels, 3, seed)
+        )
+
     def parts(self, labels: Labels) -> Iterator[Part]:
         for repeat, assigned in enumerate(self.assignment, 1):
             for number in np.unique(assigned[assigned > 0]).tolist():
@@ -50,6 +58,15 @@ class Design:
 def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSettings) -> Design:
     if absent := [name for at, name in enumerate(labels.classes) if at not in labels.y]:
         raise RadloomError(f"No usable image is left in the class {some(absent)}.")
+    if settings.operating_point and len(labels.classes) > 2:
+        raise RadloomError(
+            f"evaluation.operating_point needs two classes, but there are {len(labels.classes)}. "
+            "Keep or merge two with `classes`."
+        )
+    if settings.harmonise and len(set(sites) - {""}) < 2:
+        raise RadloomError(
+            "evaluation.harmonise needs two or more sites. Give a `site` column, or --set columns.site=NAME."
+        )
     own_folds = len({part for part in parts if part.startswith("fold_")}) > 1
     given = settings.scheme == "auto" and (own_folds or (parts == "test").any())
     if settings.train_counts and (given or settings.scheme == "site"):
@@ -69,7 +86,22 @@ def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSetti
         made = _cross_validation(labels, settings)
     _check(made, labels)
     made.notes += _limits([labels[part.train] for part in made.parts(labels)], settings.max_rows)
+    if settings.harmonise:
+        made.notes += _unharmonised(list(made.parts(labels)), sites)
     return made
+
+
+def _unharmonised(parts: list[Part], sites: Array) -> list[str]:
+    left = {
+        at
+        for part in parts
+        for at in part.test[~np.isin(sites[part.test], corrected_sites(sites[part.train]))].tolist()
+    }
+    note = (
+        f"ComBat left {count(len(left), 'tested case')} uncorrected, since the training part had fewer than "
+        f"{FEWEST_CASES} cases of their site."
+    )
+    return [note] if left else []
 
 
 def _check(made: Design, labels: Labels) -> None:
@@ -99,7 +131,7 @@ def _limits(training_parts: list[Labels], max_rows: int) -> list[str]:
     if small := sum(not with_inner_folds(part).any() for part in training_parts):
         notes.append(
             f"{small} of {len(training_parts)} training parts had too few groups for inner folds. "
-            "There, nothing was tuned, and `selected` had no inner score to choose by."
+            "There, nothing was tuned, and `selected` had no inner score to go by."
         )
     return notes
 

@@ -1,11 +1,13 @@
 """Chooses what the report shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import yaml
 
+from radloom.cache import npz
 from radloom.features.extractor import Extractor
+from radloom.learning.selection import MAJORITY, METADATA
 from radloom.notes import is_synthetic
 from radloom.report import examples, maps, methods, tables
 from radloom.report.figures import flow, pictures, scores, signal
@@ -13,32 +15,29 @@ from radloom.report.figures.style import Figure
 from radloom.report.page import Drawn, Page, ScoreTable
 from radloom.scoring import method
 from radloom.scoring.measures import Scored
-from radloom.scoring.scoreboard import MAJORITY, METADATA, SELECTED
+from radloom.scoring.scoreboard import HEADLINES
 from radloom.scoring.scores import Score, rank
 from radloom.study.findings import ModelFindings, ScoreFindings
 from radloom.study.flow import flow_of
+from radloom.study.outcomes import unpack
 from radloom.study.run import Run, describe_run
 from radloom.study.study import Study
 
 TOP_FEATURES = 6
 TITLES = {"network": "The named features beside the network"}
-BREAKDOWNS = {  # each one's heading, and the rows that it shows
-    "patients": ("Per patient", (SELECTED, METADATA, MAJORITY)),
-    "classes": ("Per class", (SELECTED,)),
-    "sites": ("Per site left out", (SELECTED,)),
-}
 
 
 def gather(study: Study, found: ScoreFindings, model: ModelFindings) -> Page:
     job, run = study.job, describe_run(study.job)
-    outcomes = zip(study.folds, study.outcomes(found.best).folds, strict=True)
+    outcomes = zip(study.folds, unpack(npz.read(job.input("selected"))).folds, strict=True)
     parts = [Scored(fold.test, outcome.probabilities, outcome.predicted) for fold, outcome in outcomes]
     ranked, baselines = rank(found.summary)
     extractor = Extractor(job.settings.features, job.plan.masked) if job.plan.shards else None
     notes = found.verdict.warnings + job.plan.notes + study.table_findings.notes + study.split_findings.notes
-    figures = {
+    figures: dict[str, Iterable[Figure | None]] = {
         "comparison": [scores.comparison(ranked, baselines)],
-        "chosen": _chosen(study, parts),
+        "chosen": scores.of_one_model(parts, study.labels, len(study.design.assignment)),
+        "useful": [scores.decision_curve(curve)] if (curve := found.usefulness.decision_curve) else [],
         "signal": _signal(study, found, model, ranked),
         "extra": _extra(study),
         "cohort": _cohort(study),
@@ -48,18 +47,14 @@ def gather(study: Study, found: ScoreFindings, model: ModelFindings) -> Page:
         verdict=found.verdict,
         notes=notes,
         design=study.design.description,
-        best=found.best,
+        shares=model.shares,
+        operating_point=str(study.settings.operating_point or ""),
+        patients_known=study.known.patients and found.unit == "patient",
         baselines={score.configuration.classifier: score for score in baselines},
         summary=ScoreTable("", "metrics/summary.csv", ranked + baselines),
-        breakdowns=[
-            ScoreTable(
-                heading,
-                f"metrics/{name}.csv",
-                [row for row in found.breakdowns[name] if row.configuration in shown],
-            )
-            for name, (heading, shown) in BREAKDOWNS.items()
-            if name in found.breakdowns
-        ],
+        breakdowns=list(_breakdowns(study, found)),
+        usefulness=tables.usefulness(found.usefulness),
+        characteristics=tables.characteristics(found.characteristics),
         tables=[
             ScoreTable(
                 TITLES.get(name, name.replace("_", " ").capitalize()), f"metrics/tables/{name}.csv", rows
@@ -114,6 +109,7 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
             study.folds,
             found.resamples,
             baseline,
+            study.known.covariates,
         ),
         *([maps.method(study, found.maps)] if found.maps else []),
         *(note.text for note in study.split_findings.notes),
@@ -122,10 +118,16 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
     return " ".join(filter(None, sentences))
 
 
-def _chosen(study: Study, parts: Sequence[Scored]) -> Iterator[Figure]:
-    for draw in (scores.roc, scores.precision_recall, scores.calibration):
-        yield draw(parts, study.labels)
-    yield scores.confusion_matrix(parts, study.labels, len(study.design.assignment))
+def _breakdowns(study: Study, found: ScoreFindings) -> Iterator[ScoreTable]:
+    headings = {
+        "patients": f"Per {found.unit}",
+        "classes": "Per class",
+        "sites": "Per site left out" if study.design.scheme == "site" else "Per site",
+    }
+    for name, heading in headings.items():
+        shown = (*HEADLINES, METADATA, MAJORITY) if name == "patients" else HEADLINES
+        if rows := [row for row in found.breakdowns.get(name, []) if row.configuration in shown]:
+            yield ScoreTable(heading, f"metrics/{name}.csv", rows)
 
 
 def _signal(

@@ -116,8 +116,7 @@ def galleries(study: Study, parts: Sequence[Scored], outliers: list[str]) -> lis
     found = [
         gallery(
             "The most confident mistakes",
-            "The chosen configuration was most sure of these, and wrong. "
-            "Look for wrong labels and odd images.",
+            "The selected model was most sure of these, and wrong. Look for wrong labels and odd images.",
             _mistakes(study, parts),
         ),
         gallery(

@@ -8,7 +8,6 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from radloom.learning.feature_sets import Configuration
 from radloom.notes import Note
 from radloom.report.figures.style import Figure
 from radloom.report.tables import number
@@ -64,11 +63,15 @@ class Page:
     verdict: Verdict
     notes: list[Note]
     design: str
-    best: Configuration
+    shares: dict[str, float]  # of the saved model's members
+    operating_point: str
+    patients_known: bool
     baselines: dict[str, Score]
     summary: ScoreTable
     breakdowns: list[ScoreTable]
     tables: list[ScoreTable]
+    usefulness: list[Row]
+    characteristics: list[Row]
     differences: list[Row]
     overview: list[Row]
     cohort: list[Row]
@@ -81,7 +84,7 @@ class Page:
     settings: str
 
 
-def render(page: Page) -> bytes:
+def render(page: object, template: str = "report.html") -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -90,7 +93,7 @@ def render(page: Page) -> bytes:
         lstrip_blocks=True,
     )
     environment.filters |= {"data_uri": _data_uri, "number": number, "with_code": _with_code}
-    return environment.get_template("report.html").render(vars(page)).encode(errors="replace")
+    return environment.get_template(template).render(vars(page)).encode(errors="replace")
 
 
 def _data_uri(data: bytes, kind: str) -> str:

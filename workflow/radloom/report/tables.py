@@ -2,15 +2,24 @@
 
 import math
 from collections import Counter
+from dataclasses import astuple
 
 import numpy as np
 
-from radloom.scoring.scores import Difference, Overview
+from radloom.scoring.scores import Difference, Estimate, Overview, Usefulness
 from radloom.spreadsheet import Row
 from radloom.study.samples import Sample
 from radloom.wording import some
 
 MOST_FEATURES, MOST_CLASS_COLUMNS = 12, 5
+USEFULNESS = {
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "slope": "Calibration slope",
+    "intercept": "Calibration intercept",
+}
 
 
 def cohort(samples: list[Sample], classes: list[str]) -> list[Row]:
@@ -68,6 +77,48 @@ def differences(items: list[Difference], classes: list[str]) -> list[Row]:
             | {"Higher in": item.higher_in, "Effect size": item.effect_size, "Adjusted p": item.p_adjusted}
         )
     return rows
+
+
+def usefulness(found: Usefulness) -> list[Row]:
+    rows = []
+    for point, line in zip(found.operating_points, found.calibration, strict=True):
+        row: Row = {"Model": point.configuration.classifier, "Class": point.context["class"]}
+        if "threshold" in point.context:
+            row["Threshold"] = number(point.context["threshold"], ".2f")
+        measures = point.measures | line.measures
+        rows.append(row | {title: with_interval(measures[name]) for name, title in USEFULNESS.items()})
+    return rows
+
+
+def with_interval(estimate: Estimate) -> str:
+    value, low, high = (number(each, ".2f") for each in astuple(estimate))
+    return (
+        value
+        if math.isnan(estimate.value)
+        else f"{value} ({low}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{high})"
+    )
+
+
+def characteristics(rows: list[Row]) -> list[Row]:
+    """With each covariate's name once, and p as a paper prints it."""
+    shown, before = [], None
+    for row in rows:
+        name, p = row["covariate"], row["p"]
+        cells = {
+            key.removeprefix("class ") + " ": cell for key, cell in row.items() if key.startswith("class ")
+        }
+        test = "" if not isinstance(p, float) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+        shown.append(
+            {
+                "Covariate": "" if name == before else name,
+                "": row["level"],
+                "All": row["all"],
+                **cells,
+                "p": test,
+            }
+        )
+        before = name
+    return shown
 
 
 def overview(lines: list[Overview]) -> list[Row]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 from sklearn.feature_selection import f_classif
+from sklearn.impute import SimpleImputer
 
 from radloom.base import Array
 from radloom.learning.dataset import Dataset
@@ -19,35 +20,42 @@ SHUFFLES = 3
 MOST_ROWS = 400
 
 
-def permute(model: Model, dataset: Dataset, fold: Fold) -> list[Importance]:
-    X, columns, labels = dataset.features, dataset.columns, dataset.labels
+def permute(model: Model, dataset: Dataset, fold: Fold, of_finder: Array | None = None) -> list[Importance]:
+    """Of the images' blend. `of_finder` has the finder's probabilities for the test part, if it votes."""
+    columns, labels = dataset.columns, dataset.labels
     random = np.random.default_rng([fold.repeat, fold.number])
-    rows, train = random.permutation(fold.test)[:MOST_ROWS], model.members[0].rows
+    sample = random.permutation(len(fold.test))[:MOST_ROWS]
+    rows, train = fold.test[sample], model.members[0].rows
     with unchecked():
-        strength = np.nan_to_num(
-            f_classif(model.members[0].pipeline[:2].transform(X[train]), labels.y[train])[0]
-        )
+        filled = SimpleImputer(keep_empty_features=True).fit_transform(dataset.features[train])
+        strength = np.nan_to_num(f_classif(filled, labels.y[train])[0])
     position = {name: at for at, name in enumerate(columns)}
     parts = {
         ("family", name): [position[column] for column in part] for name, part in families(columns).items()
     }
     parts |= {("feature", columns[at]): [at] for at in np.argsort(-strength, kind="stable")[:CANDIDATES]}
-    test, truth = X[rows], labels[rows]
-    repeated = dataset[np.tile(rows, SHUFFLES)]
+    test, truth, repeated = dataset.features[rows], labels[rows], dataset[np.tile(rows, SHUFFLES)]
+    unshuffled = [np.tile(member.probabilities(dataset[rows]), (SHUFFLES, 1)) for member in model.members]
+    of_finder = None if of_finder is None else np.tile(of_finder[sample], (SHUFFLES, 1))
 
-    def scores(table: Dataset) -> Array:
-        probabilities, predicted = (np.split(part, len(table) // len(rows)) for part in model.predict(table))
-        scored = [Scored(np.arange(len(rows)), *pair) for pair in zip(probabilities, predicted, strict=True)]
+    def scores(of_members: list[Array]) -> Array:
+        probabilities = np.split(model.selection.blend(model.votes(of_members, of_finder)), SHUFFLES)
+        scored = [Scored(np.arange(len(rows)), each, each.argmax(axis=1)) for each in probabilities]
         values = measure(scored, truth, np.ones((len(rows), 1)))
         return np.array([-values["auc"][0], values["brier"][0]])
 
-    intact, found = scores(dataset[rows]), []
+    intact, found = scores(unshuffled), []
     order = np.concatenate([random.permutation(len(rows)) for _ in range(SHUFFLES)])
     for (kind, name), part in parts.items():
-        shuffled = repeated.features.copy()
+        shuffled, names = repeated.features.copy(), {columns[at] for at in part}
         shuffled[:, part] = test[order[:, None], part]
-        auc_drop, brier_rise = (scores(repeated.with_features(shuffled)) - intact).tolist()
-        found.append(Importance(kind, name, 1, auc_drop, brier_rise))
+        of_members = [
+            before
+            if names.isdisjoint(member.columns)
+            else member.probabilities(repeated.with_features(shuffled))
+            for member, before in zip(model.members, unshuffled, strict=True)
+        ]
+        found.append(Importance(kind, name, 1, *(scores(of_members) - intact).tolist()))
     return found
 
 

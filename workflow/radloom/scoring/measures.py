@@ -78,18 +78,20 @@ def by_class(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[st
         "f1": _ratio(2 * hits, actual + called),
         "auc": _ratio(ranks[0], ranks[1]),
         "average_precision": _ratio(ranks[2], ranks[3]),
+        "npv": _ratio(others - (called - hits), others + actual - called),
     }
     values = _for_overlap(values, parts)
     return values | {"auc": _for_few_groups(values["auc"], parts, labels)}
 
 
-def _for_overlap(values: dict[str, Array], parts: Sequence[Scored]) -> dict[str, Array]:
+def stretched(resampled: Array, parts: Sequence[Scored]) -> Array:
     """Stretch the resamples about the cohort's own value. One test part needs none of this."""
     extra = np.sqrt(OVERLAP_VARIANCE) - 1 if len(parts) > 1 else 0
-    return {
-        name: np.clip(each + extra * (each - each[..., :1]), -1 if name == "mcc" else 0, 1)
-        for name, each in values.items()
-    }
+    return np.asarray(resampled + extra * (resampled - resampled[..., :1]))
+
+
+def _for_overlap(values: dict[str, Array], parts: Sequence[Scored]) -> dict[str, Array]:
+    return {name: stretched(each, parts).clip(-1 if name == "mcc" else 0, 1) for name, each in values.items()}
 
 
 def ranked_groups(parts: Sequence[Scored], labels: Labels) -> list[int]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
+from radloom.learning.combat import FEWEST_CASES
 from radloom.learning.feature_sets import Configuration
 from radloom.learning.folds import Fold, held_out_folds
 from radloom.learning.learners import LEARNERS
+from radloom.learning.selection import CLINICAL, METADATA
 from radloom.learning.settings import EvaluationSettings
 from radloom.scoring.measures import OVERLAP_VARIANCE
-from radloom.scoring.scoreboard import METADATA
 from radloom.wording import count, listed
 
 
@@ -18,6 +19,7 @@ def describe(
     folds: Sequence[Fold],
     resamples: int,
     baseline: str,
+    covariates: Sequence[str] = (),
 ) -> str:
     """`baseline` is what the `metadata` row saw, if it ran."""
     classifiers = list(dict.fromkeys(item.classifier for item in tried))
@@ -28,15 +30,34 @@ def describe(
         f"{count(len(tried), 'configuration')}, evaluated by {design} with seed {settings.seed}.",
         *_fitting(settings, classifiers, inner=len(held_out_folds(folds[0].inner))),
     ]
-    if settings.balance:
+    if settings.harmonise:
         sentences.append(
-            "Classes were weighted inversely to their size where the classifier takes weights, and the "
-            "decision threshold was the training prevalence."
+            "Features were harmonised between sites by ComBat (parametric empirical Bayes, without labels or "
+            f"covariates), fitted within each training part. A site with fewer than {FEWEST_CASES} cases "
+            "there was left uncorrected."
+        )
+    if settings.balance:
+        sentences.append("Classes were weighted inversely to their size where the classifier takes weights.")
+    if point := settings.operating_point:
+        sentences.append(f"The decision threshold was set for {point} on each training part's inner folds.")
+    elif settings.balance:
+        sentences.append("The decision threshold was the training prevalence.")
+    if len(tried) > 1:
+        sentences.append(
+            "The selected model is a calibrated, weighted sum of the classifiers' log probabilities. In each "
+            "training part, the weights were fitted to the inner folds' predictions and shrunk towards a "
+            "fixed prior, so no held-out image had a say in them."
+        )
+    if covariates:
+        sentences.append(
+            f"The clinical model was {LEARNERS[CLINICAL.classifier].title} on {listed(covariates)}. Text was "
+            "coded as indicators, and an empty cell had an indicator of its own, with the training mean for "
+            "a number. In each training part, a penalised logistic regression on the inner folds' "
+            "predictions combined the clinical and the image model. The gain is the AUC of that combination "
+            "less that of the clinical model, both on the same resamples."
         )
     overlap = f", with their variance raised by a factor of {OVERLAP_VARIANCE} for the overlap between folds"
     sentences += [
-        "The headline score is nested: in each training part, the configuration with the best inner AUC was "
-        "chosen to score the held-out images.",
         f"AUC compares only images scored by one model. The 95% intervals come from {resamples:,} bootstrap "
         f"resamples of the groups{overlap if len(folds) > 1 else ''}.",
     ]

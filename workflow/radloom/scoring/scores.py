@@ -28,7 +28,9 @@ class Score:
 
     configuration: Configuration
     measures: dict[str, Estimate] = field(default_factory=dict)  # empty if it did not run
-    context: dict[str, str | int] = field(default_factory=dict)  # what else sets it apart, such as a site
+    context: dict[str, str | int | float] = field(
+        default_factory=dict
+    )  # what else sets it apart, such as a site
 
     @property
     def auc(self) -> float:
@@ -93,6 +95,24 @@ class Hits:
         return {"class": self.label, "images": self.images, **rate, "chance": self.chance}
 
 
+@dataclass
+class DecisionCurve:
+    thresholds: list[float]
+    treat_all: list[float]
+    benefits: dict[str, list[float]]  # by row of the summary
+
+    def cells(self) -> list[Row]:
+        columns = {"threshold": self.thresholds, "treat_all": self.treat_all, **self.benefits}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+@dataclass
+class Usefulness:
+    operating_points: list[Score]  # sensitivity, specificity, ppv and npv
+    calibration: list[Score]  # slope and intercept
+    decision_curve: DecisionCurve | None  # of two classes
+
+
 class FrocPoint(NamedTuple):
     threshold: float
     false_findings_per_image: float
@@ -116,6 +136,7 @@ class Known:
     files: bool  # they have file metadata
     covariates: tuple[str, ...] = ()
     gaps: bool = False  # some lack a scan or a region
+    unit: str = "patient"  # what several images with one label are of. The user's groups may be no patients
 
     @property
     def baseline(self) -> str:
@@ -126,10 +147,11 @@ class Known:
 
 @dataclass
 class Verdict:
-    conclusion: str  # "supported", or "no better than" chance or what the baseline saw
+    conclusion: str  # "supported", or "no better than" chance, the covariates or the baseline
     text: str
     warnings: list[Note]
     baseline: str = ""  # what the `metadata` row saw, in words
+    gain: Estimate | None = None  # what the images add to the AUC of the covariates, if there are any
 
 
 def rank(summary: list[Score]) -> tuple[list[Score], list[Score]]:

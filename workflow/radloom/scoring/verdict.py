@@ -1,50 +1,111 @@
 """Says in plain words what the scores support."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from radloom.base import Array
 from radloom.learning.calibration import NO_SPREAD
 from radloom.learning.dataset import Labels
+from radloom.learning.selection import CLINICAL, IMAGES, METADATA, SELECTED
 from radloom.notes import Note
 from radloom.scoring.measures import FEW_GROUPS, Scored, ranked_groups
-from radloom.scoring.scoreboard import METADATA, SELECTED, Scoreboard
+from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Estimate, Known, Verdict
-from radloom.wording import count
+from radloom.wording import count, some
 
+SUPPORTED = "supported"
 FOLLOWING_Z = 2.33  # which independent scores exceed in 1% of cohorts
 
 
 def few_groups(parts: Sequence[Scored], labels: Labels) -> list[Note]:
     size, name = min(zip(ranked_groups(parts, labels), labels.classes, strict=True))
-    text = (
-        f"The AUC rests on only {count(size, 'group')} of the class {name!r}. "
-        "Its interval is widened for that, but those of the other measures may be too narrow."
-    )
+    if not size:
+        text = f"No test part has the class {name!r} beside another, so that class has no AUC."
+    else:
+        text = (
+            f"The AUC rests on only {count(size, 'group')} of the class {name!r}. "
+            "Its interval is widened for that, but those of the other measures may be too narrow."
+        )
     return [Note("scores", text, "warning")] if size < FEW_GROUPS else []
 
 
-def judge(board: Scoreboard, known: Known) -> Verdict:
+def judge(
+    board: Scoreboard, known: Known, by_patient: Scoreboard | None = None, sites: Array | None = None
+) -> Verdict:
     selected = board.row(SELECTED).measures["auc"]
-    headline = f"Picking the best configuration scores an AUC of {selected}"
-    conclusion, text, warnings = "supported", f"{headline}.", []
-    if METADATA in board.values:
-        baseline, lead = board.row(METADATA).measures["auc"], board.change(SELECTED, METADATA)["auc_change"]
-        if lead.low > 0:
-            text = f"{headline}, ahead of {known.baseline} by {lead}."
-        elif baseline.low > 0.5 or _follows_the_baseline(board):
-            conclusion = f"no better than {known.baseline}"
-            text = f"{headline}. That minus the score of {known.baseline} is {lead}."
-        else:
-            text = f"{headline}. The score of {known.baseline} is within chance, at {baseline}."
-        if baseline.low > 0.5:
-            warnings.append(_shortcut(known, baseline))
+    gain = board.gain() if CLINICAL in board.outcomes else None
+    conclusion, text = _against_covariates(board, known) if gain else _against_metadata(board, known)
     if not selected.low > 0.5:
-        conclusion, text = "no better than chance", f"{headline}. Guessing scores 0.5."
+        conclusion = "no better than chance"
+        text = f"{_headline(board, known)}. Guessing scores 0.5."
+    if by_patient:
+        text += f" Per {known.unit}, the AUC is {by_patient.row(SELECTED).measures['auc']}"
+        text += f", and the gain {by_patient.gain()}." if gain else "."
     if not known.patients:
         text += " No patient is known: if some images show the same person, this score may be too high."
+    warnings = []
+    if METADATA in board.outcomes and (baseline := board.row(METADATA).measures["auc"]).low > 0.5:
+        warnings.append(_shortcut(known, baseline))
+        if known.sites and sites is not None:
+            warnings += _within_sites(board, sites)
     warnings += few_groups(board.parts(board.outcomes[SELECTED]), board.labels)
-    return Verdict(conclusion, f"{conclusion.capitalize()}. {text}", warnings, known.baseline)
+    return Verdict(conclusion, f"{conclusion.capitalize()}. {text}", warnings, known.baseline, gain)
+
+
+def _headline(board: Scoreboard, known: Known) -> str:
+    auc = board.row(SELECTED).measures["auc"]
+    if CLINICAL not in board.outcomes:
+        return f"The selected model scores an AUC of {auc}"
+    return (
+        f"The covariates ({some(known.covariates)}) score an AUC of {board.row(CLINICAL).auc:.3f}, the "
+        f"images {board.row(IMAGES).auc:.3f}, and both together {auc}. The gain from the images is "
+        f"{board.gain()}"
+    )
+
+
+def _against_metadata(board: Scoreboard, known: Known) -> tuple[str, str]:
+    headline = _headline(board, known)
+    if METADATA not in board.outcomes:
+        return SUPPORTED, f"{headline}."
+    baseline, lead = board.row(METADATA).measures["auc"], board.change(SELECTED, METADATA)["auc_change"]
+    if lead.low > 0:
+        return SUPPORTED, f"{headline}, ahead of {known.baseline} by {lead}."
+    if not _is_a_rival(board):
+        return SUPPORTED, f"{headline}. The score of {known.baseline} is within chance, at {baseline}."
+    # Harmonised features cannot use the site, so the fair question is whether they add to it.
+    if board.settings.harmonise and (gain := board.gain_beyond_metadata()).low > 0:
+        return SUPPORTED, f"{headline}, and adds {gain} to the score of {known.baseline}."
+    return (
+        f"no better than {known.baseline}",
+        f"{headline}. That minus the score of {known.baseline} is {lead}.",
+    )
+
+
+def _against_covariates(board: Scoreboard, known: Known) -> tuple[str, str]:
+    headline, adds = _headline(board, known), board.gain().low > 0
+    if not adds:
+        return "no better than the covariates", f"{headline}, so they are not shown to add anything."
+    if METADATA not in board.outcomes or not _is_a_rival(board):
+        return SUPPORTED, f"The images add to the covariates. {headline}."
+    beyond = board.gain_beyond_metadata()
+    text = f"{headline}. With {known.baseline} beside the covariates, it is {beyond}."
+    if beyond.low > 0:
+        return SUPPORTED, f"The images add to the covariates. {text}"
+    return f"no better than the covariates with {known.baseline}", text
+
+
+def _is_a_rival(board: Scoreboard) -> bool:
+    return board.row(METADATA).measures["auc"].low > 0.5 or _follows_the_baseline(board)
+
+
+def _within_sites(board: Scoreboard, sites: Array) -> list[Note]:
+    if math.isnan((auc := board.within_sites(sites)).value):
+        return []
+    return [
+        Note("scores", f"Comparing only cases of the same site, the AUC of `selected` is {auc}.", "warning")
+    ]
 
 
 def _follows_the_baseline(board: Scoreboard) -> bool:

@@ -12,6 +12,7 @@ from radloom.learning.dataset import Dataset
 from radloom.learning.feature_sets import NO_SET, OF_NETWORK, Configuration, expand
 from radloom.learning.learners import LEARNERS, needs_tiles
 from radloom.learning.outcome import Outcomes, average
+from radloom.learning.selection import parts_of
 from radloom.learning.settings import TILES
 from radloom.parallel import parallel_map
 from radloom.results.job import Job
@@ -33,7 +34,7 @@ def run(job: Job) -> None:
         arrays, sets = _fit_finder(study) if sets else {}, {}
     for at, (title, columns) in enumerate(sets.items()):
         if learner.members:
-            outcomes = _average(study, learner.members, title)
+            outcomes = _average(study, Configuration(name, title))
         else:
             outcomes = _fit(study, name, study.dataset(columns), sweep=at == 0)
         arrays |= pack(outcomes, prefix_of(title))
@@ -63,10 +64,11 @@ def _fit(study: Study, name: str, dataset: Dataset, sweep: bool) -> Outcomes:
         from radloom.learning.fitting import evaluate  # scikit-learn takes over a second to load
 
         on_fold = partial(evaluate, name, dataset, study.settings, sweep)
-        return pack(Outcomes.joined(list(parallel_map(on_fold, study.folds, study.job.threads))))
+        return pack(Outcomes.joined(list(parallel_map(on_fold, study.fitted_folds, study.job.threads))))
 
     X, of_network = LEARNERS[name].sees(dataset), list(filter(OF_NETWORK.fullmatch, dataset.columns))
-    seen = sha256(X.data), X.shape, of_network, sweep, behind("learning/fitting.py").key()
+    sites = dataset.sites.tolist() if study.settings.harmonise else []
+    seen = sha256(X.data), X.shape, of_network, sites, sweep, behind("learning/fitting.py").key()
     return unpack(_cached(study, name, seen, make))
 
 
@@ -78,7 +80,7 @@ def _fit_finder(study: Study) -> dict[str, Array]:
         from radloom.learning.finder.fitting import evaluate
 
         on_fold = partial(evaluate, pictures.dataset(), study.settings)
-        outcomes, finders = zip(*parallel_map(on_fold, study.folds, study.job.threads), strict=True)
+        outcomes, finders = zip(*parallel_map(on_fold, study.fitted_folds, study.job.threads), strict=True)
         arrays = pack(Outcomes(list(outcomes)), prefix_of(TILES))
         for at, finder in enumerate(finders):
             arrays |= finder.to_arrays(fold_prefix(at))
@@ -89,7 +91,6 @@ def _fit_finder(study: Study) -> dict[str, Array]:
     )
 
 
-def _average(study: Study, members: tuple[str, ...], feature_set: str) -> Outcomes:
-    names = [Configuration(member, TILES if LEARNERS[member].finds else feature_set) for member in members]
-    by_fold = zip(study.folds, *(study.outcomes(name).folds for name in names), strict=True)
+def _average(study: Study, name: Configuration) -> Outcomes:
+    by_fold = zip(study.fitted_folds, *(study.outcomes(part).folds for part in parts_of(name)), strict=True)
     return Outcomes([average(outcomes, study.labels, fold, study.settings) for fold, *outcomes in by_fold])

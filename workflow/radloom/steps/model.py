@@ -1,5 +1,6 @@
-"""The best configuration to model/, and what it relies on to metrics/importance.csv."""
+"""The selected model to model/, and what it relies on to metrics/importance.csv."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,45 +8,42 @@ import numpy as np
 from radloom import typed_json
 from radloom.cohort.recognising import Likenesses
 from radloom.learning import saved_model
-from radloom.learning.dataset import Dataset
-from radloom.learning.finder import fitting as finder_fitting
-from radloom.learning.finder.model import Finder
-from radloom.learning.folds import Fold, training_fold
-from radloom.learning.learners import needs_tiles
 from radloom.learning.model import Model
 from radloom.learning.novelty import Novelty
+from radloom.learning.outcome import at_operating_point
+from radloom.learning.selection import METADATA, SELECTED, Selection, select
 from radloom.parallel import parallel_map
 from radloom.results.job import Job
 from radloom.scoring import importance
+from radloom.scoring.scoreboard import Said
 from radloom.scoring.scores import Importance
 from radloom.spreadsheet import to_csv
-from radloom.study import model_record
-from radloom.study.findings import ModelFindings, ScoreFindings
+from radloom.study import looking, model_record
+from radloom.study.findings import ModelFindings
 from radloom.study.pictures import Pictures
 from radloom.study.samples import Sample
 from radloom.study.study import Study
 
-IMPORTANCE_FOLDS = 5
+FINAL = -1  # among the fitted folds
+IMPORTANCE_FOLDS, IMPORTANCE_TREES = 5, 200
 OUTLIER = 3.5  # interquartile ranges above the median: about Tukey's far fence
 OUTPUT_OF = {"model.json": "about", "pipelines.skops": "pipelines", "training.npz": "training"}
 
 
 def run(job: Job) -> None:
-    study, best = Study(job), typed_json.read(job.input("score_findings"), ScoreFindings).best
-    dataset, rows = study.dataset(study.configurations[best]), study.training_rows
-    if study.design.scheme == "holdout":  # the model that was scored is the one that is saved
-        folds = study.folds
-    else:
-        everything = training_fold(0, 0, rows, rows[:0], study.labels, 5, study.settings.seed)
-        folds = [everything, *study.folds[:IMPORTANCE_FOLDS]]
-    fitted = list(
-        parallel_map(partial(_fit, study, best.classifier, dataset), list(enumerate(folds)), job.threads)
-    )
-    model = fitted[0][0]
+    study = Study(job)
+    outcomes = {name: study.outcomes(name).folds for name in study.fitted if name != METADATA}
+    positions = [FINAL, *range(min(IMPORTANCE_FOLDS, len(study.folds)))]
+    (model, _), *measured = parallel_map(partial(_fit, study, outcomes), positions, job.threads)
     assert model
 
-    about = model_record.about(study, best, dataset.columns)
-    about.finder_votes = model.finder_votes
+    dataset, rows = study.dataset(_columns(study, model.selection)), study.training_rows
+    only = next(iter(study.configurations)) if len(study.configurations) == 1 else SELECTED
+    about = model_record.about(study, only, dataset.columns)
+    about.finder_votes, about.by_patient = (
+        model.finder_votes,
+        bool(study.patients or not study.known.patients),
+    )
     training = model_record.likenesses(study, [*(study.samples[row] for row in rows), *_teachers(study)])
     for name, data in saved_model.dump(model, about, dataset, rows, training):
         job.write(job.output(OUTPUT_OF[name]), data)
@@ -56,29 +54,42 @@ def run(job: Job) -> None:
     scores = novelty.scores(dataset.features, small, groups)
     unusual = [at for at in np.argsort(-scores, kind="stable").tolist() if scores[at] > OUTLIER]
     findings = ModelFindings(
-        importance.average([found for _, found in fitted]), [study.cases[at].image_id for at in unusual]
+        model.selection.shares,
+        importance.average([found for _, found in measured]),
+        [study.cases[at].image_id for at in unusual],
     )
     job.write(job.output("importance"), to_csv(Importance._fields, findings.importance))
     job.write(job.output("model_findings"), typed_json.dump(findings, ModelFindings))
 
 
-def _fit(
-    study: Study, classifier: str, dataset: Dataset, numbered: tuple[int, Fold]
-) -> tuple[Model | None, list[Importance]]:
-    """Only the first fold's model is sent back."""
-    at, fold = numbered
-    model = Model.fit(classifier, dataset, fold, study.settings)
-    found = importance.permute(model, dataset, fold) if len(fold.test) and model.members else []
-    if at == 0 and study.tiled:
-        model.finder, model.finder_votes = _finder(study, fold), needs_tiles(classifier)
-    return model if at == 0 else None, found
+def _fit(study: Study, outcomes: Said, position: int) -> tuple[Model | None, list[Importance]]:
+    """The final fold's model, or what another fold's model relies on."""
+    fold, settings = study.fitted_folds[position], study.settings
+    said = {
+        name: at_operating_point(each[position], study.labels, fold, settings)
+        for name, each in outcomes.items()
+    }
+    selection, headlines = select(list(study.configurations), said, study.labels, fold, settings)
+    dataset = study.dataset(_columns(study, selection))
+    if position != FINAL:
+        quick = settings.model_copy(
+            update={"trees": min(settings.trees, IMPORTANCE_TREES), "tree_counts": []}
+        )
+        model = Model.restore(replace(selection, fusion=None), said, study.fitted, dataset, fold, quick)
+        of_finder = said[looking.CONFIGURATION].probabilities if model.finder_votes else None
+        return None, importance.permute(model, dataset, fold, of_finder) if model.members else []
+    model = Model.restore(selection, said | headlines, study.fitted, dataset, fold, settings)
+    model.finder = Pictures(study).finders[FINAL] if study.tiled else None
+    if patients := study.patients:
+        model.patient_cutoffs = {
+            name.classifier: patients.outcome(each, fold).cutoffs for name, each in headlines.items()
+        }
+    return model, []
 
 
-def _finder(study: Study, fold: Fold) -> Finder:
-    pictures = Pictures(study)
-    if study.design.scheme == "holdout":
-        return pictures.finders[0]
-    return finder_fitting.fit(pictures.dataset(), fold, study.settings)[0]
+def _columns(study: Study, selection: Selection) -> list[str]:
+    used = {column for name in selection.members for column in study.fitted[name]}
+    return [column for column in study.columns if column in used]
 
 
 def _teachers(study: Study) -> list[Sample]:

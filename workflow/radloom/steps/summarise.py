@@ -6,24 +6,29 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from radloom import typed_json
+from radloom.cache import npz
 from radloom.cohort import demo
 from radloom.cohort.case import warn_about
 from radloom.learning.feature_sets import NETWORK, Configuration, named, table_rows
 from radloom.learning.finder.findings import Finding
 from radloom.learning.learners import LEARNERS
 from radloom.learning.outcome import Outcomes
+from radloom.learning.selection import CLINICAL, MAJORITY, SELECTED
 from radloom.learning.settings import NAMED, Table
 from radloom.notes import Note, is_synthetic
 from radloom.results.job import Job
+from radloom.scoring.characteristics import characteristics
 from radloom.scoring.differences import differences
 from radloom.scoring.hits import judge_maps, unseen_marks
 from radloom.scoring.measures import with_intervals
-from radloom.scoring.scoreboard import MAJORITY, METADATA, SELECTED, Scoreboard
+from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Score
+from radloom.scoring.usefulness import usefulness
 from radloom.scoring.verdict import judge
 from radloom.spreadsheet import Row, rows_to_csv, to_csv
 from radloom.study import looking
 from radloom.study.findings import ScoreFindings
+from radloom.study.outcomes import pack
 from radloom.study.samples import Copy, list_copies
 from radloom.study.study import Study
 from radloom.wording import count
@@ -31,10 +36,11 @@ from radloom.wording import count
 
 def run(job: Job) -> None:
     study = Study(job)
-    outcomes = {name: study.outcomes(name) for name in study.configurations}
-    metadata = study.outcomes(METADATA).folds if study.known.baseline else None
-    candidates = {name: each.folds for name, each in outcomes.items()}
-    board = Scoreboard(study.labels, study.folds, candidates, metadata, study.settings.seed)
+    outcomes = {name: study.outcomes(name) for name in study.fitted}
+    said = {name: study.decided(each.folds) for name, each in outcomes.items()}
+    board = Scoreboard.of_study(study.labels, study.folds, list(study.configurations), said, study.settings)
+    patients = study.patients
+    by_patient = board.by_patient(patients) if patients and patients.have_several_images else None
     copies = list_copies(study.samples)
     asked_for = {
         title: board.table(table)
@@ -42,15 +48,19 @@ def run(job: Job) -> None:
         if table_rows(table, board.candidates)
     }
     findings = ScoreFindings(
-        verdict=judge(board, study.known),
-        best=board.best(board.candidates),
+        verdict=judge(board, study.known, by_patient, study.sites if study.design.scheme != "site" else None),
         groups=int(study.labels.groups.max()) + 1,
         resamples=board.weights.shape[1] - 1,
         summary=board.summary(),
-        breakdowns=_breakdowns(study, board),
-        tables=_beside_the_network(board) | _sweeps(board, outcomes) | asked_for,
+        breakdowns=_breakdowns(study, board, by_patient),
+        tables=_beside_the_network(board) | _sweeps(study, board, outcomes) | asked_for,
         overview=[board.overview(title, table) for title, table in asked_for.items()],
         differences=differences(study.dataset(named(study.columns)), study.training_rows),
+        usefulness=usefulness(board),
+        characteristics=characteristics(study.covariates, study.cases, study.labels)
+        if study.covariates
+        else [],
+        unit=study.known.unit,
     )
     if study.tiled:
         _add_maps(study, board, findings)
@@ -80,6 +90,8 @@ def run(job: Job) -> None:
     header = ["image_id", "classifier", "feature_set", "repeat", "fold", "label", "predicted"]
     header += [f"probability_{name}" for name in study.labels.classes]
     job.write(job.output("predictions"), to_csv(header, _predictions(study, board)))
+    with job.writing(job.output("selected")) as path:
+        npz.write(path, pack(Outcomes(board.outcomes[SELECTED])))
     job.write(job.output("score_findings"), typed_json.dump(findings, ScoreFindings))
 
 
@@ -92,7 +104,7 @@ def _add_maps(study: Study, board: Scoreboard, findings: ScoreFindings) -> None:
     )
     study.job.write(study.job.root / "findings.csv", to_csv(("image_id", "rank", *Finding._fields), rows))
     findings.maps = looking.judge(study, looked)
-    auc = with_intervals(board.measure(study.outcomes(looking.CONFIGURATION).folds))["auc"]
+    auc = with_intervals(board.measure(study.decided(study.outcomes(looking.CONFIGURATION).folds)))["auc"]
     findings.verdict.warnings.append(judge_maps(findings.maps.hits, auc.low > 0.5))
     findings.verdict.warnings += unseen_marks(list(looked.values()))
 
@@ -105,24 +117,27 @@ def _beside_the_network(board: Scoreboard) -> dict[str, list[Score]]:
     return {NETWORK: rows} if any(row.configuration.feature_set == NAMED for row in rows) else {}
 
 
-def _breakdowns(study: Study, board: Scoreboard) -> dict[str, list[Score]]:
-    patients = np.array([sample.case.ties.patient or sample.group for sample in study.samples], object)
+def _breakdowns(study: Study, board: Scoreboard, by_patient: Scoreboard | None) -> dict[str, list[Score]]:
+    at_sites = list(board.outcomes) if study.design.scheme == "site" else board.headlines
     found = {
-        "patients": board.by_patient(patients, study.settings),
-        "classes": board.by_class() if len(study.labels.classes) > 2 else [],
-        "sites": board.by_site(study.sites) if study.design.scheme == "site" else [],
+        "patients": list(map(by_patient.row, by_patient.outcomes)) if by_patient else [],
+        "classes": board.by_class(list(board.outcomes)) if len(study.labels.classes) > 2 else [],
+        "sites": board.by_site(study.sites, at_sites) if study.known.sites else [],
+        "gain": [Score(SELECTED, board.change(SELECTED, CLINICAL))] if study.covariates else [],
     }
     return {title: scores for title, scores in found.items() if scores}
 
 
-def _sweeps(board: Scoreboard, outcomes: Mapping[Configuration, Outcomes]) -> dict[str, list[Score]]:
+def _sweeps(
+    study: Study, board: Scoreboard, outcomes: Mapping[Configuration, Outcomes]
+) -> dict[str, list[Score]]:
     return {
         f"{name.classifier}_{sweep.parameter}": [
-            Score(name, with_intervals(board.measure(folds)), {sweep.parameter: value})
+            Score(name, with_intervals(board.measure(study.decided(folds))), {sweep.parameter: value})
             for value, folds in each.swept.items()
         ]
         for name, each in outcomes.items()
-        if each.swept and (sweep := LEARNERS[name.classifier].sweep)
+        if name in board.candidates and each.swept and (sweep := LEARNERS[name.classifier].sweep)
     }
 
 
@@ -145,6 +160,10 @@ def _optional_tables(board: Scoreboard, findings: ScoreFindings, copies: list[Co
     if findings.maps:
         tables["hits"] = [hits.cells() for hits in findings.maps.hits]
         tables["froc"] = [point._asdict() for point in findings.maps.froc]
+    tables["operating_point"] = _cells(findings.usefulness.operating_points)
+    tables["calibration"] = _cells(findings.usefulness.calibration)
+    tables["decision_curve"] = curve.cells() if (curve := findings.usefulness.decision_curve) else []
+    tables["covariates"] = findings.characteristics
     tables["tables_compared"] = [line.cells() for line in findings.overview]
     tables |= {title: _cells(scores) for title, scores in findings.breakdowns.items()}
     return tables | {f"tables/{title}": _cells(scores) for title, scores in findings.tables.items()}

@@ -6,7 +6,17 @@ from radloom.cohort.tally import Reason, Tally
 from radloom.learning.feature_sets import Configuration
 from radloom.locations import STATE
 from radloom.notes import Note
-from radloom.scoring.scores import Difference, FrocPoint, Hits, Importance, Overview, Score, Verdict
+from radloom.scoring.scores import (
+    Difference,
+    FrocPoint,
+    Hits,
+    Importance,
+    Overview,
+    Score,
+    Usefulness,
+    Verdict,
+)
+from radloom.spreadsheet import Row
 
 TABLE, SPLIT, SCORES = (f"{STATE}/{name}.json" for name in ("table", "split", "scores"))
 
@@ -48,7 +58,6 @@ class MapFindings:
 @dataclass
 class ScoreFindings:
     verdict: Verdict
-    best: Configuration
     groups: int
     resamples: int
     summary: list[Score]
@@ -56,10 +65,14 @@ class ScoreFindings:
     tables: dict[str, list[Score]]  # that the settings ask for
     overview: list[Overview]
     differences: list[Difference]
+    usefulness: Usefulness
+    characteristics: list[Row]  # the covariates by class, if there are any
+    unit: str  # of the breakdown `patients`
     maps: MapFindings | None = None
 
 
 @dataclass
 class ModelFindings:
+    shares: dict[str, float]  # of the saved model's members
     importance: list[Importance]
     outliers: list[str]  # image ids, the most unusual first

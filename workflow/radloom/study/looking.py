@@ -48,7 +48,9 @@ def judge(study: Study, looked: dict[int, Looked]) -> MapFindings:
         verdicts = {row: image.hit for row, image in looked.items() if image.marks}
     else:
         called: dict[int, bool] = {}
-        for fold, outcome in zip(study.folds[::-1], study.outcomes(CONFIGURATION).folds[::-1], strict=True):
+        for fold, outcome in zip(
+            study.folds[::-1], study.decided(study.outcomes(CONFIGURATION).folds)[::-1], strict=True
+        ):
             called |= zip(
                 fold.test.tolist(), (outcome.predicted == study.labels.y[fold.test]).tolist(), strict=True
             )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from radloom.base import Array
+from radloom.learning.calibration import Calibration
 from radloom.learning.outcome import Outcome, Outcomes
 
 ARRAYS = ("probabilities", "predicted", "inner")
@@ -15,7 +16,10 @@ def pack(outcomes: Outcomes, prefix: str = "") -> dict[str, Array]:
     """A `prefix` lets several share one file."""
     flat: list[tuple[int | None, Outcome]] = [(None, outcome) for outcome in outcomes.folds]
     flat += [(value, outcome) for value, folds in outcomes.swept.items() for outcome in folds]
-    about = [(value, outcome.inner_score, outcome.parameters) for value, outcome in flat]
+    about = [
+        (value, each.inner_score, each.parameters, each.cutoffs, each.calibration and vars(each.calibration))
+        for value, each in flat
+    ]
     arrays: dict[str, Array] = {"about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
     for part in ARRAYS:
         pieces = [getattr(outcome, part) for _, outcome in flat]
@@ -27,9 +31,21 @@ def unpack(arrays: Mapping[str, Array], prefix: str = "") -> Outcomes:
     about = json.loads(arrays[f"{prefix}about"].tobytes())
     pieces = [np.split(arrays[prefix + part], arrays[f"{prefix}{part}_ends"][:-1]) for part in ARRAYS]
     outcomes = Outcomes([])
-    for (value, score, parameters), probabilities, predicted, inner in zip(about, *pieces, strict=True):
+    for (value, score, parameters, cutoffs, calibration), probabilities, predicted, inner in zip(
+        about, *pieces, strict=True
+    ):
         folds = outcomes.folds if value is None else outcomes.swept.setdefault(value, [])
-        folds.append(Outcome(probabilities, predicted, inner, score, parameters))
+        folds.append(
+            Outcome(
+                probabilities,
+                predicted,
+                inner,
+                score,
+                parameters,
+                cutoffs,
+                calibration and Calibration(**calibration),
+            )
+        )
     return outcomes
 
 

@@ -93,9 +93,9 @@ class Pictures:
 
     @cached_property
     def finders(self) -> list[Finder]:
-        """One for each fold."""
+        """One for each fitted fold."""
         arrays = npz.read(self._study.outcomes_path(FINDER))
-        return [Finder.from_arrays(arrays, fold_prefix(at)) for at in range(len(self._study.folds))]
+        return [Finder.from_arrays(arrays, fold_prefix(at)) for at in range(len(self._study.fitted_folds))]
 
     @cached_property
     def first_tests(self) -> dict[int, int]:

@@ -14,7 +14,9 @@ from radloom.images.facts import Facts
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.feature_sets import Configuration, configurations
 from radloom.learning.folds import Fold
-from radloom.learning.outcome import Outcomes
+from radloom.learning.outcome import Outcome, Outcomes, at_operating_point
+from radloom.learning.patients import Patients, patient_names, unit_of
+from radloom.learning.selection import CLINICAL, METADATA, parts_of
 from radloom.learning.splits import TRAIN_ONLY, UNUSED, Design
 from radloom.results.job import Job
 from radloom.scoring.scores import Known
@@ -97,6 +99,12 @@ class Study:
     def folds(self) -> list[Fold]:
         return self.design.folds(self.labels, self.settings.seed)
 
+    @cached_property
+    def fitted_folds(self) -> list[Fold]:
+        """The folds. The last is that of the saved model, which tests nothing unless it is the only one."""
+        final = self.design.final_fold(self.labels, self.settings.seed)
+        return [*self.folds, final] if final else self.folds
+
     @property
     def training_rows(self) -> Array:
         """All images, except under the user's split."""
@@ -111,8 +119,29 @@ class Study:
         return next(path for path in self.job.inputs["outcomes"] if path.stem == classifier)
 
     def outcomes(self, name: Configuration) -> Outcomes:
+        """For each of the `fitted_folds`."""
         with np.load(self.outcomes_path(name.classifier)) as file:
             return outcomes.unpack(file, outcomes.prefix_of(name.feature_set))
+
+    def decided(self, said: Sequence[Outcome]) -> list[Outcome]:
+        """Those of the folds that test, at the study's operating point."""
+        pairs = zip(said, self.folds, strict=False)
+        return [at_operating_point(outcome, self.labels, fold, self.settings) for outcome, fold in pairs]
+
+    @cached_property
+    def fitted(self) -> dict[Configuration, list[str]]:
+        """The configurations, their parts and the baselines that ran, each with its columns."""
+        parts = {part: columns for name, columns in self.configurations.items() for part in parts_of(name)}
+        baselines = [
+            name for name, ran in ((METADATA, self.known.baseline), (CLINICAL, self.covariates)) if ran
+        ]
+        return parts | self.configurations | {name: [] for name in baselines}
+
+    @cached_property
+    def patients(self) -> Patients | None:
+        """If patients or the user's groups are known, and each has one label."""
+        patients = Patients(patient_names(self.cases), self.labels, self.settings)
+        return patients if self.known.patients and patients.have_one_label else None
 
     @cached_property
     def known(self) -> Known:
@@ -122,6 +151,7 @@ class Study:
             files=any(sample.facts for sample in self.samples),
             covariates=tuple(self.job.settings.covariates),
             gaps=any(part.reason for sample in self.samples for part in sample.parts),
+            unit=unit_of(self.cases),
         )
 
     @cached_property

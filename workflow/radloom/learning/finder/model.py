@@ -43,7 +43,9 @@ class Finder:
         return pooled @ self.weights + self.offsets, Heat(places, any_lesion(np.mean(maps, axis=0)))
 
     def scores(self, dataset: Dataset) -> Array:
-        return np.array([self.look(picture)[0] for picture in dataset.pictures])
+        return np.array([self.look(picture)[0] for picture in dataset.pictures]).reshape(
+            -1, len(self.offsets)
+        )
 
     def to_arrays(self, prefix: str) -> dict[str, Array]:
         arrays = {

@@ -8,6 +8,7 @@ import numpy as np
 from radloom.base import Array
 from radloom.learning.dataset import Labels
 from radloom.learning.ranking import scored_classes
+from radloom.learning.selection import SELECTED
 from radloom.report.figures.style import (
     BLUE,
     COLOURS,
@@ -21,8 +22,7 @@ from radloom.report.figures.style import (
     tilt,
 )
 from radloom.scoring.measures import Scored, confusion
-from radloom.scoring.scoreboard import SELECTED
-from radloom.scoring.scores import FrocPoint, Score
+from radloom.scoring.scores import DecisionCurve, FrocPoint, Score
 
 MOST_ROWS = 48
 HALF = (PAGE / 2, 3.5)
@@ -47,7 +47,7 @@ def comparison(ranked: list[Score], baselines: list[Score]) -> Figure:
         "Each dot is an AUC on held-out images, and its line the 95% interval. The dotted line is chance."
     )
     if len(ranked) > 1:
-        caption += " The top row is flattered by being the best; `selected` is corrected for that choice."
+        caption += " The top row is flattered by being the best; `selected` is not."
     if len(ranked) > MOST_ROWS:
         caption += f" The best {MOST_ROWS} of {len(ranked)} are shown."
     return Figure("comparison", "Classifiers and feature sets", caption, canvas)
@@ -58,7 +58,7 @@ def roc(parts: Sequence[Scored], labels: Labels) -> Figure:
         return np.append(0, np.interp(GRID[1:], np.r_[0, misses / misses[-1]], np.r_[0, hits / hits[-1]]))
 
     caption = (
-        "How many positives are found as more false alarms are allowed, averaged over the folds. "
+        f"How many positives are found as more false alarms are allowed{_averaged(parts)}. "
         "Nearer the top left is better; the diagonal is chance."
     )
     figure = _curves(Figure("roc", "ROC curve", caption, panels(*HALF)[0]), parts, labels, sensitivity)
@@ -72,7 +72,7 @@ def precision_recall(parts: Sequence[Scored], labels: Labels) -> Figure:
         return np.asarray((hits / (hits + misses))[np.searchsorted(hits / hits[-1], GRID.clip(GRID[1]))])
 
     caption = (
-        "The share of calls that are right as more positives are found, averaged over the folds. "
+        f"The share of calls that are right as more positives are found{_averaged(parts)}. "
         "Guessing gives the dotted line, the class's prevalence in this cohort."
     )
     blank = Figure("precision_recall", "Precision and recall", caption, panels(*HALF)[0])
@@ -82,6 +82,32 @@ def precision_recall(parts: Sequence[Scored], labels: Labels) -> Figure:
         axes.axhline(float(np.mean(tested == at)), linestyle=":", color=colour)
     axes.set(xlabel="Recall (sensitivity)", ylabel="Precision")
     return blank
+
+
+def _averaged(parts: Sequence[Scored]) -> str:
+    return ", averaged over the folds" if len(parts) > 1 else ""
+
+
+def of_one_model(parts: Sequence[Scored], labels: Labels, repeats: int = 1) -> list[Figure]:
+    curves = [draw(parts, labels) for draw in (roc, precision_recall, calibration)]
+    return [*curves, confusion_matrix(parts, labels, repeats)]
+
+
+def decision_curve(curve: DecisionCurve) -> Figure:
+    canvas, ((axes,),) = panels(PAGE * 0.6, 3.2)
+    for (name, benefits), colour in zip(reversed(curve.benefits.items()), COLOURS, strict=False):
+        axes.plot(curve.thresholds, benefits, color=colour, label=name)
+    axes.plot(curve.thresholds, curve.treat_all, "--", color=GREY, label="treat all")
+    axes.axhline(0, color=GREY, linestyle=":", label="treat none")
+    top = max(curve.treat_all[0], 0.01) * 1.1
+    axes.set(xlim=(0, 1), ylim=(-0.2 * top, top), xlabel="Threshold probability", ylabel="Net benefit")
+    axes.legend()
+    caption = (
+        "What acting on each model gains, for someone who would act at this probability: true positives per "
+        "case, less the false ones at the threshold's odds. A model helps only where it lies above both grey "
+        "lines. This holds for this cohort's prevalence."
+    )
+    return Figure("decision_curve", "Decision curve", caption, canvas)
 
 
 def _curves(
@@ -125,7 +151,7 @@ def calibration(parts: Sequence[Scored], labels: Labels) -> Figure:
     rows = np.concatenate([part.rows for part in parts])
     bins, lines = int(np.clip(len(np.unique(rows)) // 20, 2, 10)), {}
     for at in scored_classes(len(labels.classes)):
-        groups = np.array_split(np.argsort(probabilities[:, at], kind="stable"), bins)
+        groups = np.array_split(np.argsort(probabilities[:, at], kind="stable"), min(bins, len(rows)))
         said, seen = np.array(
             [(probabilities[g, at].mean(), np.mean(labels.y[rows[g]] == at)) for g in groups]
         ).T
@@ -148,7 +174,6 @@ def confusion_matrix(parts: Sequence[Scored], labels: Labels, repeats: int) -> F
     axes.set_xticks(range(len(names)), names, rotation=tilt(names))
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Predicted", ylabel="Labelled")
-    caption = (
-        "Images by label and prediction, averaged over the repeats. Those off the diagonal are mistakes."
-    )
+    averaged = ", averaged over the repeats" if repeats > 1 else ""
+    caption = f"Cases by label and prediction{averaged}. Those off the diagonal are mistakes."
     return Figure("confusion", "Confusion matrix", caption, canvas)

@@ -25,7 +25,7 @@ def importance(rows: list[Importance]) -> Figure:
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.set(ylim=(bars - 0.5, -0.5), title=f"By {kind}", xlabel="Rise in Brier score × 1,000")
     caption = (
-        "How much worse the chosen configuration scores held-out images when a family, or one feature, is "
+        "How much worse the selected model scores held-out images when a family, or one feature, is "
         "shuffled among them. A short bar does not mean useless: correlated features stand in for each other."
     )
     return Figure("importance", "Importance", caption, canvas)

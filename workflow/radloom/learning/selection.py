@@ -1,0 +1,110 @@
+"""How the headline is made of the learners. One procedure serves every fold, and the saved model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from radloom.base import Array
+from radloom.learning import learners
+from radloom.learning.blend import Blend, Prior, fit_blend
+from radloom.learning.dataset import Labels
+from radloom.learning.feature_sets import NO_SET, Configuration
+from radloom.learning.folds import Fold
+from radloom.learning.learners import LEARNERS, fitted_parts
+from radloom.learning.outcome import Outcome, at_operating_point, decide
+from radloom.learning.settings import TILES, EvaluationSettings
+
+SELECTED = Configuration("selected", NO_SET)
+IMAGES = Configuration("images", NO_SET)  # `selected` without its covariates
+CLINICAL = Configuration(learners.CLINICAL, NO_SET)
+METADATA = Configuration("metadata", NO_SET)
+MAJORITY = Configuration("majority", NO_SET)
+
+# Chosen on the tables and image sets in docs/evaluation.md.
+FIRMNESS, ENTRY, LEVELLING = 20, 4, 0.5
+LOOSE = 2  # the firmness where there is no reason to expect models to be alike
+
+
+@dataclass
+class Selection:
+    members: list[Configuration]
+    blend: Blend
+    fusion: Blend | None = None  # of the covariates' model and the blend, in that order
+
+    def __call__(self, members: Sequence[Array], clinical: Array | None = None) -> dict[Configuration, Array]:
+        """From their probabilities, those of `selected`. With covariates, those of its two sides as well."""
+        images = self.blend(members)
+        if self.fusion is None or clinical is None:
+            return {SELECTED: images}
+        return {CLINICAL: clinical, IMAGES: images, SELECTED: self.fusion([clinical, images])}
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {
+            str(name): round(share, 4) for name, share in zip(self.members, self.blend.shares, strict=True)
+        }
+
+
+def parts_of(name: Configuration) -> list[Configuration]:
+    """The configurations that are really fitted for this one."""
+    return [
+        Configuration(part, TILES if LEARNERS[part].finds else name.feature_set)
+        for part in fitted_parts(name.classifier)
+    ]
+
+
+def select(
+    candidates: Sequence[Configuration],
+    said: Mapping[Configuration, Outcome],
+    labels: Labels,
+    fold: Fold,
+    settings: EvaluationSettings,
+) -> tuple[Selection, dict[Configuration, Outcome]]:
+    """From one fold's inner evidence alone. Then what that selection says of the fold's test part.
+
+    `said` has the outcome of each candidate and of its parts, and of `clinical` if there are covariates.
+    """
+    training = labels[fold.training(settings.max_rows)[0]]
+    if len(candidates) == 1:
+        members, images = parts_of(candidates[0]), said[candidates[0]]
+        selection = Selection(members, Blend.mean_of(len(members)))
+    else:
+        members = list(dict.fromkeys(part for name in candidates for part in parts_of(name)))
+        blend = fit_blend([said[name].inner for name in members], training, _prior(members))
+        members = [name for name, weight in zip(members, blend.weights, strict=True) if weight]
+        selection = Selection(
+            members, Blend([weight for weight in blend.weights if weight], blend.calibration)
+        )
+        images = blended(selection.blend, [said[name] for name in members], labels, fold, settings)
+        images.parameters = selection.shares
+    if CLINICAL not in said:
+        return selection, {SELECTED: images}
+    sides = [said[CLINICAL], images]
+    selection.fusion = fuse(sides, training)
+    both = blended(selection.fusion, sides, labels, fold, settings)
+    both.parameters = dict(
+        zip((CLINICAL.classifier, IMAGES.classifier), selection.fusion.shares, strict=True)
+    )
+    return selection, {CLINICAL: said[CLINICAL], IMAGES: images, SELECTED: both}
+
+
+def fuse(sides: Sequence[Outcome], training: Labels) -> Blend:
+    """Each side gives one score, so five covariates count for as much as five hundred features."""
+    return fit_blend(
+        [side.inner for side in sides], training, Prior(np.full(len(sides), 1 / len(sides)), LOOSE)
+    )
+
+
+def blended(
+    blend: Blend, members: Sequence[Outcome], labels: Labels, fold: Fold, settings: EvaluationSettings
+) -> Outcome:
+    tested, inner = blend([each.probabilities for each in members]), blend([each.inner for each in members])
+    return at_operating_point(decide(tested, inner, {}, labels, fold, settings), labels, fold, settings)
+
+
+def _prior(members: Sequence[Configuration]) -> Prior:
+    trust = np.array([LEARNERS[name.classifier].trust for name in members])
+    if not trust.any():
+        return Prior(np.full(len(members), 1 / len(members)), LOOSE)
+    return Prior(trust / trust.sum(), FIRMNESS, ENTRY, LEVELLING)
