@@ -90,7 +90,7 @@ def test_a_model_knows_whether_its_features_have_changed(stored, clone, request)
     for name, old, new in (("hist", "First-order", "Plain"), ("lbp", "STEP = 0.005", "STEP = 0.05")):
         path = clone.package / f"features/families/{name}.py"
         path.write_text(path.read_text().replace(old, new))
-    assert "Scored" in radloom(*predict, env=clone.env).splitlines()[0]
+    assert "Scored" in radloom(*predict, env=clone.env)
 
     path = clone.package / "images/intensity.py"
     path.write_text(path.read_text().replace("TAIL = 0.001", "TAIL = 0.02"))

@@ -13,6 +13,7 @@ from radloom.errors import RadloomError
 
 FILES = ["config.json", "preprocessor_config.json", "*.safetensors", "*.safetensors.index.json"]
 IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]  # the mean and deviation of each colour
+LONGEST_WAIT = 86_400  # seconds. A timeout that is set to mean never overflows the hub's HTTP library
 STAGE_PATCH = 16  # the pixels that a token of a convolutional network is given
 
 
@@ -59,8 +60,9 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _fetch(name: str) -> Path:
-    import huggingface_hub
+    import huggingface_hub.constants
 
+    huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT = min(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     cause = ""
     for offline in (True, False):
         try:
