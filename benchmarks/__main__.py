@@ -9,6 +9,8 @@ SLOW = (
     "large_table",
     "simulations",
     "verdicts",
+    "clinical",
+    "tables",
     "unusual",
     "accuracy",
     "nodules",

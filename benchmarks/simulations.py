@@ -1,6 +1,7 @@
 """Cohorts whose true answer is known. The tests run small ones of the same kind."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,11 +15,13 @@ from radloom.learning import splits
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.feature_sets import Configuration
 from radloom.learning.fitting import evaluate
-from radloom.learning.folds import Fold
+from radloom.learning.learners import LEARNERS
+from radloom.learning.outcome import at_operating_point
+from radloom.learning.selection import CLINICAL, METADATA, SELECTED, select
 from radloom.learning.settings import EvaluationSettings
 from radloom.parallel import available_cores, parallel_map
 from radloom.scoring.measures import Scored, by_class, resample, with_intervals
-from radloom.scoring.scoreboard import SELECTED, Scoreboard
+from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Estimate
 
 FRESH = 3000
@@ -38,21 +41,47 @@ def study(
     fresh = np.arange(size, len(X))
     folds = splits.design(labels, np.full(size, ""), np.full(size, ""), settings).folds(labels, settings.seed)
     padded = Labels(labels.classes, np.r_[labels.y, fresh % 2], np.r_[labels.groups, fresh])
-    candidates, truths = {}, {}
-    for number, part in enumerate(np.array_split(X, sets, axis=1)):
-        for classifier in classifiers:
-            name = Configuration(classifier, str(number))
-            candidates[name], truths[name] = [], []
-            for fold in folds:
-                both = Fold(fold.repeat, fold.number, fold.train, fold.inner, np.r_[fold.test, fresh])
-                outcome = evaluate(classifier, Dataset.of(part, padded), settings, False, both).folds[0]
-                outcome.probabilities, beyond = np.split(outcome.probabilities, [len(fold.test)])
-                outcome.predicted = outcome.predicted[: len(fold.test)]
-                candidates[name].append(outcome)
-                truths[name].append(roc_auc_score(fresh % 2, beyond[:, 1]) if len(fresh) else np.nan)
-    board = Scoreboard(labels, folds, candidates, None, settings.seed)
-    truth = np.mean([truths[name][at] for at, name in enumerate(board.picks(board.candidates))])
-    return Simulated(board.row(SELECTED).measures["auc"], board.row(board.best(board.candidates)).auc, truth)
+    datasets = [Dataset.of(part, padded) for part in np.array_split(X, sets, axis=1)]
+    candidates = {
+        Configuration(name, str(at)): each for at, each in enumerate(datasets) for name in classifiers
+    }
+    said, truths = {name: [] for name in candidates}, []
+    for fold in folds:
+        both, tested = replace(fold, test=np.r_[fold.test, fresh]), slice(len(fold.test))
+        own = {
+            name: evaluate(name.classifier, each, settings, False, both).folds[0]
+            for name, each in candidates.items()
+        }
+        beyond = select(list(own), own, padded, both, settings)[1][SELECTED].probabilities[tested.stop :]
+        truths.append(roc_auc_score(fresh % 2, beyond[:, 1]) if len(fresh) else np.nan)
+        for name, each in own.items():
+            said[name].append(
+                replace(each, probabilities=each.probabilities[tested], predicted=each.predicted[tested])
+            )
+    board = Scoreboard.of_study(labels, folds, list(said), said, settings)
+    return Simulated(
+        board.row(SELECTED).measures["auc"], board.row(board.best(board.candidates)).auc, np.mean(truths)
+    )
+
+
+def scoreboard(dataset: Dataset, settings: EvaluationSettings) -> Scoreboard:
+    """A study of all the columns, with each baseline that has something to see."""
+    labels = dataset.labels
+    folds = splits.design(labels, np.full(len(dataset), ""), dataset.sites, settings).folds(
+        labels, settings.seed
+    )
+    candidates = [Configuration(name, "all") for name in settings.classifiers]
+    baselines = [name for name in (METADATA, CLINICAL) if LEARNERS[name.classifier].sees(dataset).size]
+    said = {
+        name: [
+            at_operating_point(
+                evaluate(name.classifier, dataset, settings, False, fold).folds[0], labels, fold, settings
+            )
+            for fold in folds
+        ]
+        for name in (*candidates, *baselines)
+    }
+    return Scoreboard.of_study(labels, folds, candidates, said, settings)
 
 
 def _labels(groups: Array) -> Labels:

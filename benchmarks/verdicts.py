@@ -7,12 +7,10 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
+from benchmarks import simulations
 from benchmarks.measuring import Row
 from radloom.base import Array
-from radloom.learning import splits
 from radloom.learning.dataset import Dataset, Labels
-from radloom.learning.feature_sets import Configuration
-from radloom.learning.fitting import evaluate
 from radloom.learning.settings import EvaluationSettings
 from radloom.parallel import available_cores, parallel_map
 from radloom.scoring.differences import differences
@@ -42,17 +40,8 @@ def _metadata(size: int, random: np.random.Generator) -> tuple[Array, Array, Arr
 
 
 def scoreboard(X: Array, y: Array, metadata: Array, settings: EvaluationSettings) -> Scoreboard:
-    labels, nothing = Labels(["no", "yes"], y, np.arange(len(y))), np.full(len(y), "")
-    dataset = replace(Dataset.of(X, labels), metadata=metadata)
-    folds = splits.design(labels, nothing, nothing, settings).folds(labels, settings.seed)
-    outcomes = {
-        Configuration(name, "all"): [
-            evaluate(name, dataset, settings, False, fold).folds[0] for fold in folds
-        ]
-        for name in (*settings.classifiers, "metadata")
-    }
-    baseline = outcomes.pop(Configuration("metadata", "all"))
-    return Scoreboard(labels, folds, outcomes, baseline, settings.seed)
+    labels = Labels(["no", "yes"], y, np.arange(len(y)))
+    return simulations.scoreboard(replace(Dataset.of(X, labels), metadata=metadata), settings)
 
 
 def _conclusion(X: Array, y: Array, metadata: Array, settings: EvaluationSettings) -> str:
@@ -115,19 +104,19 @@ def run() -> Iterator[Row]:
         for confound in CONFOUNDS:
             found = list(parallel_map(partial(confounded, size=size, confound=confound), seeds, cores))
             what = f"Copies of a {confound} confound, {size} patients: supported"
-            yield _rate(what, [conclusion == "supported" for conclusion in found], 0.1)
+            yield rate(what, [conclusion == "supported" for conclusion in found], 0.1)
         found = list(parallel_map(partial(genuine, size=size), seeds, cores))
         what = (
             f"A signal beside noise metadata, {size} patients ({found.count('supported')} supported): vetoed"
         )
-        yield _rate(what, list(map(is_vetoed, found)), 0.1)
+        yield rate(what, list(map(is_vetoed, found)), 0.1)
     seeds = range(FIRST_SEED, FIRST_SEED + 1000)
     for design in DESIGNS:
         errors = list(parallel_map(partial(rare_class, design=design), seeds, cores))
-        yield _rate(f"Family-wise error, 15 and 135 groups, {design}", errors, 0.05)
+        yield rate(f"Family-wise error, 15 and 135 groups, {design}", errors, 0.05)
 
 
-def _rate(what: str, errors: list[bool], most: float) -> Row:
+def rate(what: str, errors: list[bool], most: float) -> Row:
     return Row(
         what, f"{sum(errors)} of {len(errors):,}", f"under {most:.0%}", sum(errors) < most * len(errors)
     )

@@ -6,8 +6,8 @@ import pytest
 from radloom.learning import learners
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.folds import training_fold
-from radloom.learning.model import Model
 from radloom.learning.settings import EvaluationSettings
+from support.models import answers, fit_model
 
 
 def recalls(name, sizes, columns, seed):
@@ -21,7 +21,7 @@ def recalls(name, sizes, columns, seed):
     )
     train, test = np.split(np.arange(len(y)), [sum(sizes)])
     dataset, fold = Dataset.of(X, labels), training_fold(1, 1, train, test, labels, 3, 0)
-    predicted = Model.fit(name, dataset, fold, EvaluationSettings(trees=30)).predict(dataset[test])[1]
+    predicted = answers(fit_model(name, dataset, fold, EvaluationSettings(trees=30)), dataset[test])[1]
     return (predicted == y[test]).reshape(classes, -1).mean(axis=1)
 
 

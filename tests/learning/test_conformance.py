@@ -13,8 +13,8 @@ from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.fitting import assemble, evaluate
 from radloom.learning.folds import training_fold
 from radloom.learning.learners import CLASSIFIERS, LEARNERS, fitted_parts, needs_tiles
-from radloom.learning.model import Model
 from radloom.learning.settings import EvaluationSettings
+from support.models import answers, fit_model
 
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error::DeprecationWarning")
 SETTINGS = EvaluationSettings(trees=30)
@@ -24,12 +24,12 @@ OTHER_SETTINGS = {"trees": 7, "tree_search": "bayesian", "tree_counts": [40], "n
 
 
 def problem(classes=2, shift=2.5, size=160):
-    """The features and the metadata both tell the class."""
+    """The features, the metadata and the covariates all tell the class."""
     y = np.arange(size) % classes
     X = np.random.default_rng(0).normal(size=(size, 6)) + shift * (np.eye(6)[y] + np.eye(6)[y + 3])
     labels = Labels(list("abc")[:classes], y, np.arange(size))
     fold = training_fold(1, 1, np.arange(size // 2), np.arange(size // 2, size), labels, 3, 0)
-    return replace(Dataset.of(X, labels), metadata=X), fold
+    return replace(Dataset.of(X, labels), metadata=X, covariates=X), fold
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -38,8 +38,8 @@ def test_it_learns_from_tiny_gappy_features(name, classes):
     dataset, fold = problem(classes, size=240)
     X = np.column_stack([dataset.features * 1e-9, np.ones(len(dataset))])
     X[::13, 0] = np.nan
-    dataset = replace(dataset, features=X, metadata=X)
-    probabilities, predicted = Model.fit(name, dataset, fold, SETTINGS).predict(dataset[fold.test])
+    dataset = replace(dataset, features=X, metadata=X, covariates=X)
+    probabilities, predicted = answers(fit_model(name, dataset, fold, SETTINGS), dataset[fold.test])
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert np.mean(predicted == dataset.labels.y[fold.test]) > 0.85
 
@@ -50,10 +50,10 @@ def test_nothing_of_the_test_part_reaches_the_fit(name):
         problem(shift=1),
         EvaluationSettings(trees=30, select=3, tree_search="bayesian"),
     )
-    before = Model.fit(name, dataset, fold, settings).predict(dataset[fold.test])[0]
+    before = answers(fit_model(name, dataset, fold, settings), dataset[fold.test])[0]
     dataset.features[fold.test[1:]] = 1e6
     dataset.labels.y[fold.test] = 1 - dataset.labels.y[fold.test]
-    assert (Model.fit(name, dataset, fold, settings).predict(dataset[fold.test])[0][0] == before[0]).all()
+    assert (answers(fit_model(name, dataset, fold, settings), dataset[fold.test])[0][0] == before[0]).all()
 
 
 @pytest.mark.parametrize("name", BUILT)
@@ -73,7 +73,7 @@ def test_it_declares_its_tuning_and_every_setting_that_it_reads(name):
 def test_it_is_saved_and_refits_after_an_upgrade(name, tmp_path):
     (dataset, _), settings = problem(shift=1, size=60), EvaluationSettings(trees=20, select=3)
     everyone, new = np.arange(60), dataset.with_features(dataset.features + 0.1)
-    model = Model.fit(
+    model = fit_model(
         name, dataset, training_fold(0, 0, everyone, everyone[:0], dataset.labels, 3, 0), settings
     )
     assert [member.classifier for member in model.members] == list(fitted_parts(name))
@@ -85,4 +85,4 @@ def test_it_is_saved_and_refits_after_an_upgrade(name, tmp_path):
             (tmp_path / file).write_bytes(data)
         loaded = saved_model.load(tmp_path)
         assert loaded.refitted == (version == "0.1")
-        assert loaded.model.predict(new)[0] == pytest.approx(model.predict(new)[0])
+        assert answers(loaded.model, new)[0] == pytest.approx(answers(model, new)[0])

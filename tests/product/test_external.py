@@ -22,8 +22,8 @@ QUICK = {"features": {"families": ["hist"]}, "evaluation": {"classifiers": ["nai
 
 def examine(model, source):
     """Which training image each is tied to, and how many images each row of the test scored."""
-    predictions = model.score(model.measure(source, [], 1))
-    scores, _ = external_test(model, predictions)
+    predictions = model.score(batch := model.measure(source, [], 1))
+    scores = external_test(model, batch, predictions).scores
     seen = {item.case.image_id: item.seen.image_id for item in predictions if item.seen.image_id}
     return seen, {score.context["tested"]: score.context["images_scored"] for score in scores}
 
@@ -179,7 +179,7 @@ def test_a_table_is_tested_on_the_studys_label_and_never_on_its_groups(tmp_path)
         api.run("old.csv", settings=QUICK | {"mode": "evaluate", "columns": {"label": "recurrence"}}).out
     )
     new = table(1, 40).assign(recurrence=lambda frame: frame["recurrence"] * 1.0)
-    (score,), _ = external_test(model, model.score(model.measure(new, [], 1)))
+    (score,) = external_test(model, batch := model.measure(new, [], 1), model.score(batch)).scores
     assert score.auc == 1 and list(model.predict(new)["predicted"]) == ["0", "1"] * 20
     assert examine(model, new.drop(columns="recurrence")) == ({}, {})
     seen, scored = examine(model, table(2, 0))

@@ -16,8 +16,8 @@ from radloom.digests import sha256
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.folds import training_fold
-from radloom.learning.model import Model
 from radloom.learning.settings import EvaluationSettings
+from support.models import fit_model
 from support.running import ROOT
 
 
@@ -26,7 +26,7 @@ def write_model(folder, name, seed=0, tamper=lambda pipeline: None):
     everyone, settings = np.arange(40), EvaluationSettings(trees=5)
     labels = Labels(["a", "b"], everyone % 2, everyone)
     dataset = Dataset.of(np.random.default_rng(seed).normal(size=(40, 3)) + labels.y[:, None], labels)
-    model = Model.fit(name, dataset, training_fold(0, 0, everyone, everyone[:0], labels, 3, 0), settings)
+    model = fit_model(name, dataset, training_fold(0, 0, everyone, everyone[:0], labels, 3, 0), settings)
     tamper(model.members[0].pipeline)
     versions, stored = (
         {"scikit-learn": saved_model.sklearn.__version__},

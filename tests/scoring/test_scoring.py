@@ -7,10 +7,11 @@ from benchmarks import simulations
 from radloom.learning.dataset import Labels
 from radloom.learning.feature_sets import Configuration
 from radloom.learning.outcome import Outcome
+from radloom.learning.selection import MAJORITY
 from radloom.learning.settings import EvaluationSettings
 from radloom.learning.splits import design
 from radloom.scoring.measures import Scored, measure, resample, with_intervals
-from radloom.scoring.scoreboard import MAJORITY, Scoreboard
+from radloom.scoring.scoreboard import Scoreboard
 
 
 def binary(scores):
@@ -98,10 +99,15 @@ def test_an_estimate_is_inside_its_interval_and_a_constant_has_no_width(sizes):
         noise = np.random.default_rng(size).normal(size=(size, len(sizes)))
         p = special.softmax(noise + shift * np.eye(len(sizes))[y], axis=1)
         candidates[Configuration("tree", str(shift))] = [
-            Outcome(p[fold.test], p[fold.test].argmax(axis=1), np.empty(0), 0.5, {}) for fold in folds
+            Outcome(p[fold.test], p[fold.test].argmax(axis=1), p[np.sort(fold.train)], 0.5, {})
+            for fold in folds
         ]
-    board = Scoreboard(labels, folds, candidates, None, 0)
-    for score in board.summary() + board.comparison() + (board.by_class() if len(sizes) > 2 else []):
+    board = Scoreboard.of_study(labels, folds, list(candidates), candidates, settings)
+    for score in (
+        board.summary()
+        + board.comparison()
+        + (board.by_class(list(board.outcomes)) if len(sizes) > 2 else [])
+    ):
         for estimate in score.measures.values():
             assert np.isnan(estimate.value) or estimate.low <= estimate.value <= estimate.high
     majority = board.row(MAJORITY).measures

@@ -5,12 +5,12 @@ from scipy import stats
 from benchmarks import verdicts
 from radloom.learning import baseline
 from radloom.learning.dataset import Labels
-from radloom.learning.feature_sets import Configuration
 from radloom.learning.folds import Fold
 from radloom.learning.outcome import Outcome
+from radloom.learning.selection import MAJORITY, METADATA, SELECTED
 from radloom.learning.settings import EvaluationSettings
 from radloom.scoring import measures
-from radloom.scoring.scoreboard import MAJORITY, METADATA, SELECTED, Scoreboard
+from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Known
 from radloom.scoring.verdict import judge
 
@@ -33,7 +33,7 @@ def board(own, metadata):
         p = stats.norm.cdf(random.normal(size=200) + shift * (fold.test % 2 - 0.5))
         return [Outcome(np.column_stack([1 - p, p]), (p > 0.5).astype(int), np.empty(0), 0.5, {})]
 
-    return Scoreboard(labels, [fold], {Configuration("tree", "all"): outcomes(own)}, outcomes(metadata), 0)
+    return Scoreboard(labels, [fold], {SELECTED: outcomes(own), METADATA: outcomes(metadata)}, QUICK)
 
 
 @pytest.mark.parametrize(

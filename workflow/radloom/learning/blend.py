@@ -32,8 +32,9 @@ class Prior(NamedTuple):
 class Blend:
     """The calibrated, weighted sum of log probabilities. Without a calibration, their weighted mean."""
 
-    weights: list[float]
+    weights: list[float]  # they add up to 1
     calibration: Calibration | None = None
+    units: list[float] | None = None  # by which each model's log probabilities are divided first
 
     @classmethod
     def mean_of(cls, members: int) -> Blend:
@@ -42,11 +43,16 @@ class Blend:
     def __call__(self, probabilities: Sequence[Array]) -> Array:
         if self.calibration is None:
             return np.average(probabilities, axis=0, weights=self.weights)
-        return self.calibration(np.tensordot(self.weights, _logs(probabilities), 1))
+        factors = np.divide(self.weights, self.units or 1)
+        return self.calibration(np.tensordot(factors, _logs(probabilities), 1))
 
-    @property
-    def shares(self) -> list[float]:
-        return [weight / sum(self.weights) for weight in self.weights]
+    def without_zeros(self) -> Blend:
+        kept = [at for at, weight in enumerate(self.weights) if weight]
+        return Blend(
+            [self.weights[at] for at in kept],
+            self.calibration,
+            self.units and [self.units[at] for at in kept],
+        )
 
 
 def fit_blend(held_out: Sequence[Array], labels: Labels, prior: Prior) -> Blend:
@@ -59,9 +65,10 @@ def fit_blend(held_out: Sequence[Array], labels: Labels, prior: Prior) -> Blend:
         return Blend(_fewer(prior.weights).tolist())
     units = np.where(spreads > NO_SPREAD, spreads, 1) ** prior.levelling
     scores /= units[:, None, None]
-    weights = _fewer(_stack(scores / scores.std(axis=(1, 2)).max(), labels, prior)) / units
-    weights /= weights.sum()
-    return Blend(weights.tolist(), calibrate(np.tensordot(weights, logs, 1), labels.y))
+    weights = _fewer(_stack(scores / scores.std(axis=(1, 2)).max(), labels, prior))
+    return Blend(
+        weights.tolist(), calibrate(np.tensordot(weights / units, logs, 1), labels.y), units.tolist()
+    )
 
 
 def _logs(probabilities: Sequence[Array]) -> Array:

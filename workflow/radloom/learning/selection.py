@@ -22,7 +22,7 @@ METADATA = Configuration("metadata", NO_SET)
 MAJORITY = Configuration("majority", NO_SET)
 
 # Chosen on the tables and image sets in docs/evaluation.md.
-FIRMNESS, ENTRY, LEVELLING = 20, 4, 0.5
+FIRMNESS, ENTRY, LEVELLING = 20, 4, 1
 LOOSE = 2  # the firmness where there is no reason to expect models to be alike
 
 
@@ -42,7 +42,7 @@ class Selection:
     @property
     def shares(self) -> dict[str, float]:
         return {
-            str(name): round(share, 4) for name, share in zip(self.members, self.blend.shares, strict=True)
+            str(name): round(share, 4) for name, share in zip(self.members, self.blend.weights, strict=True)
         }
 
 
@@ -73,9 +73,7 @@ def select(
         members = list(dict.fromkeys(part for name in candidates for part in parts_of(name)))
         blend = fit_blend([said[name].inner for name in members], training, _prior(members))
         members = [name for name, weight in zip(members, blend.weights, strict=True) if weight]
-        selection = Selection(
-            members, Blend([weight for weight in blend.weights if weight], blend.calibration)
-        )
+        selection = Selection(members, blend.without_zeros())
         images = blended(selection.blend, [said[name] for name in members], labels, fold, settings)
         images.parameters = selection.shares
     if CLINICAL not in said:
@@ -84,7 +82,7 @@ def select(
     selection.fusion = fuse(sides, training)
     both = blended(selection.fusion, sides, labels, fold, settings)
     both.parameters = dict(
-        zip((CLINICAL.classifier, IMAGES.classifier), selection.fusion.shares, strict=True)
+        zip((CLINICAL.classifier, IMAGES.classifier), selection.fusion.weights, strict=True)
     )
     return selection, {CLINICAL: said[CLINICAL], IMAGES: images, SELECTED: both}
 

@@ -62,7 +62,9 @@ def _is_whole(folder: Path) -> bool:
 def _fetch(name: str) -> Path:
     import huggingface_hub.constants
 
-    huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT = min(huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
+    huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT = min(
+        huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT
+    )
     cause = ""
     for offline in (True, False):
         try:
