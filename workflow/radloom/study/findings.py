@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from radloom.cohort.tally import Reason, Tally
-from radloom.learning.feature_sets import Configuration
 from radloom.locations import STATE
 from radloom.notes import Note
 from radloom.scoring.scores import (
