@@ -154,6 +154,16 @@ output: results
 #    # Include Moran's I and Geary's C, which are sums over pairs
 #    autocorrelation: true
 
+#stability:
+#  # Measure each feature under four small changes of each mask, and give its ICC
+#  measure: false
+#  # Also keep the features with a lower ICC from every classifier
+#  min_icc: null
+#  # The overlap of each changed mask with the given one
+#  dice: 0.9
+#  # Of the random changes
+#  seed: 0
+
 #evaluation:
 #  # Which to run
 #  classifiers: [logistic, ridge, svm_linear, svm_poly, svm_rbf, svm_sigmoid, tree, bagging, knn, kernel, naive_bayes, ensemble, finder, finder_svm]

@@ -230,7 +230,7 @@ def _measured(
             if isinstance(working, BadImage):
                 raise working
             with naming_the_file(image):
-                results[part] = _features(working, extractor, families)
+                results[part] = features_of(working, extractor, families)
         except BadImage as error:
             results[part] = _blamed(image, part, error)
     absent = absent_regions(parts, [part for part in parts if isinstance(results[part], EmptyMask)])
@@ -258,7 +258,9 @@ def _as_one(parts: Sequence[Part], results: Mapping[Part, Result | BadImage]) ->
     return Result(features, first.working)
 
 
-def _features(working: Preprocessed, extractor: Extractor, families: Collection[str] | None) -> Result:
+def features_of(
+    working: Preprocessed, extractor: Extractor, families: Collection[str] | None = None
+) -> Result:
     wholes = {
         name: extractor.families[name].whole
         for name in (extractor.families if families is None else families)

@@ -35,6 +35,21 @@ class ReportSettings(Section):
     )
 
 
+class StabilitySettings(Section):
+    measure: bool = Field(
+        False, description="Measure each feature under four small changes of each mask, and give its ICC"
+    )
+    min_icc: float | None = Field(
+        None, ge=0, le=1, description="Also keep the features with a lower ICC from every classifier"
+    )
+    dice: float = Field(0.9, ge=0.5, lt=1, description="The overlap of each changed mask with the given one")
+    seed: int = Field(0, ge=0, description="Of the random changes")
+
+    @property
+    def wanted(self) -> bool:
+        return self.measure or self.min_icc is not None
+
+
 class Settings(CohortSettings):
     output: str = Field("results", min_length=1, description="The results folder")
     preset: str | None = Field(None, description="`mammography` or `brain-mri`")
@@ -49,6 +64,7 @@ class Settings(CohortSettings):
     )
     preprocess: PreprocessSettings = Field(default_factory=PreprocessSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
+    stability: StabilitySettings = Field(default_factory=StabilitySettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
 

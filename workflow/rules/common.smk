@@ -15,6 +15,8 @@ TABLE = {
 FOLDS = {"folds": path("folds.csv"), "split_findings": path(".radloom/split.json")}
 OUTCOMES = path(".radloom/outcomes/{classifier}.npz")
 TILES = path(index_path("{shard}", plan.tiles_key))
+PERTURBED = path(index_path("{shard}", plan.perturbed_key, "perturbed"))
+STABILITY = {"stability": path("metrics/stability.csv")} if plan.perturbed_key else {}
 MARKS = path(".radloom/marks.json")
 PICTURES = (
     {"tiles": [path(index_path(shard, plan.tiles_key)) for shard in plan.shards], "marks": MARKS}
@@ -38,7 +40,7 @@ TABLES += "hits froc tables/network images gain covariates operating_point calib
 SWEEPS = [f"{name}_{learner.sweep.parameter}" for name, learner in LEARNERS.items() if learner.sweep]
 TABLES += [*LEARNERS, *(f"tables/{name}" for name in (*SWEEPS, *session.settings.evaluation.tables))]
 FIGURES = """comparison roc precision_recall calibration confusion importance top_features gabor_effects gabor_scores
-    decision_curve flow sizes parts froc preprocessing wavelets filter_bank
+    decision_curve flow sizes parts stability froc preprocessing wavelets filter_bank
     responses_1 responses_2 responses_3 responses_4""".split()
 NAMES = [
     "findings.csv",

@@ -61,14 +61,37 @@ rule extract:
         "{params.step} > {log:q} 2>&1"
 
 
+rule perturb:
+    """One shard's images to their features under changed masks, in features/."""
+    input:
+        tasks=path(".radloom/shards/{shard}.json"),
+        table=path(".radloom/shards/{shard}.npz"),
+    output:
+        perturbed=PERTURBED,
+    log:
+        path("logs/jobs/perturb.{shard}.log"),
+    conda:
+        CONDA
+    threads: demands.perturb_threads
+    resources:
+        mem_mb=demands.tile_memory,
+        runtime=demands.perturb_minutes,
+    params:
+        step=session.call("perturb"),
+    shell:
+        "{params.step} > {log:q} 2>&1"
+
+
 rule merge:
     input:
         cohort=session.cohort(),
         shards=[path(f".radloom/shards/{shard}.npz") for shard in plan.shards],
+        perturbed=expand(PERTURBED, shard=plan.shards) if plan.perturbed_key else [],
         archived=session.archived("table"),
         stamp=stamp("merge"),
     output:
         **TABLE,
+        **STABILITY,
         dictionary=path("features_dictionary.csv"),
         marks=MARKS,
     log:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from radloom.base import Json
 from radloom.cache.code import Code, behind
+from radloom.cache.paths import features_path
 from radloom.cohort.case import Scan
 from radloom.cohort.parts import Part
 from radloom.digests import digest
@@ -27,6 +28,10 @@ class Address:
     members: dict[str, list[str]] = field(default_factory=dict)  # the hashes of `Scan.members`
     part: Part = field(default_factory=Part)
 
+    def perturbed_path(self, recipe: str) -> str:
+        """Of its features under changed masks."""
+        return features_path(digest(self.features_key, recipe), "perturbed.npy")
+
 
 def array_code() -> Code:
     return behind("measure.py", "cache/arrays.py")
@@ -34,6 +39,12 @@ def array_code() -> Code:
 
 def tiles_code(settings: Settings) -> Code:
     return behind("tiling.py", "cache/tile_files.py", *(["network/running.py"] if settings.network else []))
+
+
+def perturbed_key(settings: Settings, conda: Path | None) -> str:
+    """Empty unless stability is measured."""
+    wanted = settings.stability
+    return digest(wanted.dice, wanted.seed, behind("cache/perturbed.py").key(conda)) if wanted.wanted else ""
 
 
 def family_code(name: str, settings: Settings) -> Code:

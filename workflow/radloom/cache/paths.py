@@ -10,7 +10,9 @@ from radloom.locations import STATE
 FORMAT_VERSION = 1  # of the per-image files and the merged table. docs/outputs.md describes them
 PER_IMAGE = ("preprocessed", "features")
 KEY = re.compile(r"\b[0-9a-f]{32}\b")
-NAME = re.compile(r"[0-9a-f]{32}\.(npy|mask\.npy|json|sketch|parquet|(tiles|network)\.npy|(bad|empty)\.txt)")
+NAME = re.compile(
+    r"[0-9a-f]{32}\.(npy|mask\.npy|json|sketch|parquet|(tiles|network|perturbed)\.npy|(bad|empty)\.txt)"
+)
 SHARDS, FITS, EXAMPLES = f"{STATE}/shards", f"{STATE}/fits", f"{STATE}/examples"
 
 

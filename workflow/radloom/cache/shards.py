@@ -1,7 +1,8 @@
 """A shard's files: its tasks, and then its table, so that merging opens no per-image file."""
 
 import os
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
@@ -73,6 +74,14 @@ class Task:
             else:
                 sources.append(Hashed(os.path.join(root, name), sha256))
         return sources
+
+
+def by_scan(tasks: Iterable[Task]) -> list[list[Task]]:
+    """Tasks that have the same files, and so can share one reading of them."""
+    found = defaultdict(list)
+    for task in tasks:
+        found[tuple(task.address.hashes)].append(task)
+    return list(found.values())
 
 
 @dataclass(slots=True)

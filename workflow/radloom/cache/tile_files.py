@@ -1,4 +1,7 @@
-"""An image's tiles, and its values of the network's family: .npy files that end in a checksum of the rest."""
+"""An image's tiles, its network's family, and its features under changed masks.
+
+These are .npy files that end in a checksum of the rest.
+"""
 
 import hashlib
 import io
@@ -16,6 +19,7 @@ from radloom.errors import RadloomError
 
 CHECKSUM = 32  # bytes
 INDEXES = f"{SHARDS}/*.tiles.json"
+PERTURBED_INDEXES = f"{SHARDS}/*.perturbed.json"
 
 
 def tiles_path(array_key: str, recipe: str) -> str:
@@ -26,9 +30,9 @@ def network_path(array_key: str, recipe: str) -> str:
     return features_path(digest(array_key, recipe), "network.npy")
 
 
-def index_path(shard: str, recipe: str) -> str:
+def index_path(shard: str, recipe: str, kind: str = "tiles") -> str:
     """It has the hash of each of the shard's files, by path."""
-    return f"{SHARDS}/{shard}.{recipe}.tiles.json"
+    return f"{SHARDS}/{shard}.{recipe}.{kind}.json"
 
 
 def write(path: Path, values: Array) -> str:

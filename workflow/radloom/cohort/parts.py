@@ -1,12 +1,8 @@
 """The parts of a case that each get their own columns: its scans, their channels, and their regions."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
-
-from radloom.notes import Note
-from radloom.wording import count, some
 
 SEPARATOR = "__"  # between a feature and its part, so that a column still starts with its family
 
@@ -47,12 +43,3 @@ def absent_regions(parts: Collection[Part], empty: Collection[Part]) -> set[Part
     """Of one case's parts with an empty mask, those that are no fault: their scan has another region."""
     outlined = {part.scan for part in parts if part not in empty}
     return {part for part in empty if part.scan in outlined}
-
-
-def note_missing(gaps: Sequence[Collection[Part]], how: str) -> list[Note]:
-    """`gaps` has the parts that each case lacks. `how` says how they are filled in."""
-    if not (times := Counter(part.name for parts in gaps for part in parts)):
-        return []
-    parts = some((f"{name} ({size:,})" for name, size in times.most_common()), 6)
-    text = f"Missing in {count(sum(map(bool, gaps)), 'case')} of {len(gaps):,}: {parts}."
-    return [Note("scans", f"{text} Those features are filled in {how}.", "warning")]

@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.covariates import NO_TEXT
 from radloom.cohort.headers import Tags
 from radloom.cohort.labels import usual_spellings
+from radloom.cohort.parts import Part
 from radloom.cohort.patients import assign_patients
 from radloom.cohort.rows import agree, scan_key
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import plain
+from radloom.notes import Note
 from radloom.wording import canonical, count, some
 
 ROWS_APART = "To keep each row a case of its own, --set columns.scan=none."
@@ -81,6 +83,15 @@ def check_named(cohort: Cohort) -> None:
             f"No scan is named for {count(len(bare), 'image')}: {some(bare, 3)}. "
             f"Give each a row with its {cohort.roles['scan']!r}."
         )
+
+
+def note_missing(gaps: Sequence[Collection[Part]], how: str) -> list[Note]:
+    """`gaps` has the parts that each case lacks. `how` says how they are filled in."""
+    if not (times := Counter(part.name for parts in gaps for part in parts)):
+        return []
+    parts = some((f"{name} ({size:,})" for name, size in times.most_common()), 6)
+    text = f"Missing in {count(sum(map(bool, gaps)), 'case')} of {len(gaps):,}: {parts}."
+    return [Note("scans", f"{text} Those features are filled in {how}.", "warning")]
 
 
 def _spellings(cells: Iterable[str], known: Sequence[str]) -> dict[str, str]:

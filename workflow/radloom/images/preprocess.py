@@ -68,7 +68,15 @@ def preprocess(
     watch: Watch | None = None,
 ) -> Preprocessed:
     """Run each step in order. `watch` sees the step's name, and the grey levels and mask after it."""
-    mask = regions.region(source, masks, mask_label) if masks else None
+    return preprocess_region(
+        source, regions.region(source, masks, mask_label) if masks else None, settings, watch
+    )
+
+
+def preprocess_region(
+    source: Image, mask: Array | None, settings: PreprocessSettings, watch: Watch | None = None
+) -> Preprocessed:
+    """`mask` is on the image's grid."""
     if mask is None and (settings.resegment or settings.outlier_sigma):
         raise BadImage("it has no mask, which preprocess.resegment and preprocess.outlier_sigma need")
     in_3d, upright = settings.in_3d(len(source.values), masked=mask is not None), source

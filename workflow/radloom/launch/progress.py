@@ -21,6 +21,7 @@ STAGES = {
     "preprocess": "Preprocessing",
     "tile": "Describing tiles",
     "extract": "Extracting features",
+    "perturb": "Measuring under changed masks",
     "merge": "Merging",
     "ingest": "Reading the table",
     "split": "Splitting",
@@ -71,7 +72,9 @@ class Display:
                 return
             if not self._stage:
                 self._total = sum(shard.todo for shard in Plan.read(self._root).shards.values())
-            completed = done[stage] if stage in ("preprocess", "tile", "extract") else self._total
+            if stage == "perturb" and stage != self._stage:
+                self._total = sum(shard.images for shard in Plan.read(self._root).shards.values())
+            completed = done[stage] if stage in ("preprocess", "tile", "extract", "perturb") else self._total
             text = STAGES[stage] + (f" (classifier {jobs[stage]})" if stage == "evaluate" else "")
             self._bar.update(self._task, description=text, completed=completed, total=self._total)
             self._bar.tasks[0].finished_time = None  # the clock runs on after the last image

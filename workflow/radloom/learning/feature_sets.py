@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -48,9 +48,14 @@ def named(columns: Sequence[str]) -> list[str]:
 
 
 def configurations(
-    settings: EvaluationSettings, columns: Sequence[str], tiled: bool = False
+    settings: EvaluationSettings, columns: Sequence[str], tiled: bool = False, dropped: Collection[str] = ()
 ) -> dict[Configuration, list[str]]:
-    """`tiled` is whether the images are whole pictures, with tiles for the finder."""
+    """`tiled` is whether the images are whole pictures, with tiles for the finder.
+
+    A pattern may name columns that were `dropped` for their instability. A set of only those is left out.
+    """
+    for item in settings.sets():
+        _check_patterns(item, [*columns, *sorted(dropped)])
     expanded = [
         (item, name, part) for item in settings.sets() for name, part in expand(item, columns).items()
     ]
@@ -68,7 +73,8 @@ def configurations(
             "To make masks its marks, --set marks=masks. Otherwise add another classifier."
         )
     if not found:
-        raise RadloomError("evaluation.feature_sets selects no columns. Add `all` to it.")
+        remedy = "Add `all` to it, or lower stability.min_icc." if dropped else "Add `all` to it."
+        raise RadloomError(f"evaluation.feature_sets selects no columns. {remedy}")
     return found
 
 
@@ -87,12 +93,12 @@ def expand(item: FeatureSet, columns: Sequence[str]) -> dict[str, list[str]]:
         return families(named(columns))
     if item.columns in ([NAMED], [TILES], [WITH_NETWORK]) and item.columns[0] not in columns:
         return _built_in(item, columns)
-    own = {column for pattern in item.columns for column in _matching(pattern, columns, item.name)}
+    own = {column for pattern in item.columns for column in _matching(pattern, columns)}
     if not item.add_each:
-        return {item.name: [column for column in columns if column in own]}
+        return {item.name: [column for column in columns if column in own]} if own else {}
     return {
         f"{item.name}+{added}": [column for column in columns if column in own or column == added]
-        for added in _matching(item.add_each, columns, item.name)
+        for added in _matching(item.add_each, columns)
         if added not in own
     }
 
@@ -108,14 +114,19 @@ def _built_in(item: FeatureSet, columns: Sequence[str]) -> dict[str, list[str]]:
     return {NAMED if others and item.name == "all" else item.name: own}
 
 
-def _matching(pattern: str, columns: Sequence[str], name: str) -> list[str]:
+def _matching(pattern: str, columns: Sequence[str]) -> list[str]:
     """A pattern is a column, a wildcard, or a prefix that ends at an underscore."""
     if pattern in columns:
         return [pattern]
-    if found := [
-        column for column in columns if fnmatchcase(column, pattern) or column.startswith(f"{pattern}_")
-    ]:
-        return found
-    raise RadloomError(
-        f"In the feature set {name!r}, {pattern!r} matches no column. They include {some(columns, 4)}."
-    )
+    return [column for column in columns if fnmatchcase(column, pattern) or column.startswith(f"{pattern}_")]
+
+
+def _check_patterns(item: FeatureSet, columns: Sequence[str]) -> None:
+    if item.columns in ([EACH_FAMILY], [NAMED], [TILES], [WITH_NETWORK]):
+        return
+    for pattern in [*item.columns, item.add_each] if item.add_each else item.columns:
+        if not _matching(pattern, columns):
+            raise RadloomError(
+                f"In the feature set {item.name!r}, {pattern!r} matches no column. "
+                f"They include {some(columns, 4)}."
+            )

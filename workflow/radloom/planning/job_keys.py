@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from radloom.cache.code import behind
+from radloom.cache.keys import perturbed_key
 from radloom.digests import digest
 from radloom.learning.learners import BASELINES, CLINICAL, needs_tiles
 from radloom.settings import Settings
@@ -31,7 +32,13 @@ def job_keys(
         roles = settings.model_dump(mode="json", include=reading)
         keys["ingest"] = key("ingest", cohort, roles)
     else:
-        keys["merge"] = key("merge", cohort, settings.on_bad_image, settings.copies, settings.covariates)
+        stability = settings.stability.wanted and [
+            settings.stability.min_icc,
+            perturbed_key(settings, conda),
+            evaluation.scheme,
+        ]
+        reading_images = settings.on_bad_image, settings.copies, settings.covariates
+        keys["merge"] = key("merge", cohort, reading_images, stability)
     if settings.mode != "features":
         keys["split"] = key("split", classes, evaluation.for_splitting())
         jobs = {name: sets for name, sets in evaluation.jobs().items() if tiles or not needs_tiles(name)}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from radloom.images.perturbation import KINDS
 from radloom.learning.finder.tiled import MOST_KEPT
 from radloom.learning.learners import LEARNERS
 from radloom.learning.settings import EvaluationSettings
@@ -47,6 +48,16 @@ class Demands:
             NETWORK_SECONDS * self.plan.shards[wildcards.shard].untiled if self.plan.network_sha256 else 0
         )
         return int(self.shard_minutes(wildcards, attempt) + seconds / 60 * attempt)
+
+    def perturb_threads(self, wildcards: Any) -> int:
+        unperturbed = self.plan.shards[wildcards.shard].unperturbed
+        return int(max(1, min(64, unperturbed * len(KINDS) // IMAGES_PER_THREAD)))
+
+    def perturb_minutes(self, wildcards: Any, attempt: int) -> int:
+        network = (
+            NETWORK_SECONDS * self.plan.shards[wildcards.shard].images if self.plan.network_sha256 else 0
+        )
+        return len(KINDS) * int(self.shard_minutes(wildcards, attempt) + network / 60 * attempt)
 
     def classifier_threads(self, wildcards: Any) -> int:
         """Classifiers run side by side. A slow one also spreads its folds."""

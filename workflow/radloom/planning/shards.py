@@ -26,6 +26,7 @@ class Shard:
     lacks_arrays: bool
     lacks_table: bool
     lacks_tiles: bool
+    lacks_perturbed: bool
 
 
 def bucket(
@@ -63,14 +64,24 @@ def bucket(
         unprepared = {task.address.array_key for task in part if task.lacks_array(exists)}
         todo = unprepared | {key for key in keys if key[:SHARED_DIGITS] in unmeasured}
         untiled = [task for task in part if _lacks_tiles(task, stored, plan)]
+        unperturbed = sum(_lacks_perturbed(task, stored, plan) for task in part)
         megabytes = [size_of[key] / 1e6 for key in keys]
-        size = ShardSize(len(part), len(todo), sum(megabytes), max(megabytes), len(untiled))
+        size = ShardSize(len(part), len(todo), sum(megabytes), max(megabytes), len(untiled), unperturbed)
         lacks_table = bool(todo) or not is_zipfile(root / SHARDS / f"{name}.npz")
         indexed = not plan.tiles_key or (root / index_path(name, plan.tiles_key)).exists()
+        lacks_tiles = bool(untiled) or not indexed
+        listed = not plan.perturbed_key or (root / index_path(name, plan.perturbed_key, "perturbed")).exists()
+        lacks_perturbed = bool(unperturbed) or not listed
         shards.append(
-            Shard(name, part, size, todo, bool(unprepared), lacks_table, bool(untiled) or not indexed)
+            Shard(name, part, size, todo, bool(unprepared), lacks_table, lacks_tiles, lacks_perturbed)
         )
     return shards
+
+
+def _lacks_perturbed(task: Task, stored: set[str], plan: Plan) -> bool:
+    return bool(plan.perturbed_key) and stored.isdisjoint(
+        [task.address.perturbed_path(plan.perturbed_key), *task.refusals()]
+    )
 
 
 def _lacks_tiles(task: Task, stored: set[str], plan: Plan) -> bool:

@@ -12,7 +12,7 @@ from radloom import typed_json
 from radloom.cache import atomic
 from radloom.cache.paths import SHARDS
 from radloom.cache.shards import Task
-from radloom.cache.tile_files import INDEXES, index_path
+from radloom.cache.tile_files import INDEXES, PERTURBED_INDEXES, index_path
 from radloom.locations import STATE
 from radloom.planning.survey import Survey
 from radloom.results.plan import Plan
@@ -34,7 +34,13 @@ def write_stamps(found: Survey, root: Path) -> None:
         if shard.lacks_table:
             (root / SHARDS / f"{shard.name}.npz").unlink(missing_ok=True)
     current = {index_path(shard.name, plan.tiles_key) for shard in found.shards if not shard.lacks_tiles}
-    for path in root.glob(INDEXES) if plan.tiles_key or "split" in plan.keys else ():
+    current |= {
+        index_path(shard.name, plan.perturbed_key, "perturbed")
+        for shard in found.shards
+        if not shard.lacks_perturbed
+    }
+    of_tiles = root.glob(INDEXES) if plan.tiles_key or "split" in plan.keys else ()
+    for path in [*of_tiles, *root.glob(PERTURBED_INDEXES)]:
         if path.relative_to(root).as_posix() not in current:
             path.unlink()
     if found.cohort:
@@ -53,9 +59,10 @@ def write_stamps(found: Survey, root: Path) -> None:
         else:  # with the time, since Snakemake ignores a newer input that has its old checksum
             atomic.write(root / STAMPS / job, f"{key} is due since {time.time_ns()}\n".encode())
     now = min(((root / STAMPS / job).stat().st_mtime for job in due), default=time.time())
-    _pull_back(
-        [*(root / name for name in found.outputs), *(root / SHARDS).glob("*.npz"), *root.glob(INDEXES)], now
-    )
+    of_shards = [
+        path for pattern in (f"{SHARDS}/*.npz", INDEXES, PERTURBED_INDEXES) for path in root.glob(pattern)
+    ]
+    _pull_back([*(root / name for name in found.outputs), *of_shards], now)
     plan.write(root)
 
 

@@ -11,7 +11,7 @@ from radloom import typed_json
 from radloom.cache import code, paths
 from radloom.cache.atomic import UNFINISHED
 from radloom.cache.hashes import HashCache
-from radloom.cache.keys import Recipe
+from radloom.cache.keys import Recipe, perturbed_key
 from radloom.cache.shards import AddressedCases
 from radloom.cohort import demo
 from radloom.cohort.discover import discover
@@ -26,7 +26,7 @@ from radloom.network.weights import find_weights
 from radloom.planning.job_keys import job_keys
 from radloom.planning.shards import Shard, bucket
 from radloom.planning.volumes import holds_volumes
-from radloom.results.folder import PARTS, PROVENANCE, STUDY_FILES, TABLE_FILES, Results
+from radloom.results.folder import PARTS, PROVENANCE, STABILITY, STUDY_FILES, TABLE_FILES, Results
 from radloom.results.plan import COMMAND, Plan
 from radloom.results.receipts import Receipt
 from radloom.settings import Settings
@@ -54,6 +54,11 @@ def survey(settings: Settings, results: Results, scratch: Path, conda: Path | No
     found = Survey(plan, HashCache(results.state / "hashes.json", header_tag, is_current))
     if settings.mode != "evaluate":
         _survey_images(found, settings, results, scratch, conda)
+    elif settings.stability.wanted:
+        raise RadloomError(
+            "`stability` changes the masks of images, and a feature table has none. Drop those settings, "
+            "or give the images and masks to `radloom run`."
+        )
     elif Path(settings.input).is_file():
         plan.source = os.path.abspath(settings.input)
         plan.source_sha256 = found.hashes.look_up([plan.source])[plan.source].sha256
@@ -79,6 +84,13 @@ def _survey_images(
     plan.parts = settings.parts(cohort.masked, cohort.scan_names)
     if are_named(plan.parts):
         results.check_free([PARTS])
+    if settings.stability.wanted:
+        results.check_free([STABILITY])
+        if not cohort.masked:
+            raise RadloomError(
+                "`stability` changes the masks, but these images are measured without any. "
+                "Give masks, or drop those settings."
+            )
     paths_of = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
     mark_masks = [name for case in cohort.cases for name in case.mark_masks]
     paths_of |= {name: cohort.path_of(name) for name in mark_masks}
@@ -106,6 +118,7 @@ def _survey_images(
     sketched = settings.copies == "similar" and not patients_are_certain(cohort.cases)
     recipe = Recipe(settings, extractor, cohort.masked, conda, sketched, plan.network_sha256)
     plan.tiles_key = recipe.tiles if plan.finds or settings.network else ""
+    plan.perturbed_key = perturbed_key(settings, conda)
     cases: AddressedCases = [
         (case, [address for scan in case.scans for address in recipe.addresses(scan, hash_of)])
         for case in cohort.cases
@@ -152,7 +165,7 @@ def _check_outputs(found: Survey, results: Results, settings: Settings) -> None:
     if settings.mode == "features" and receipts["merge"] and {"report.html", PROVENANCE} <= set(owned):
         # Making the same table again does not outdate the study that was built on it.
         del plan.keys["record"], receipts["record"]
-        owned = [name for name in owned if name in (*TABLE_FILES, PARTS)]
+        owned = [name for name in owned if name in (*TABLE_FILES, PARTS, STABILITY)]
     expected = {
         name: sha256 for receipt in receipts.values() if receipt for name, sha256 in receipt.files.items()
     }
@@ -163,7 +176,8 @@ def _check_outputs(found: Survey, results: Results, settings: Settings) -> None:
     ]
     found.outputs = list(actual)
     plan.outdated = [name for name in owned if name not in expected]
+    unfinished = any(shard.lacks_table or shard.lacks_perturbed for shard in found.shards)
     for job, receipt in receipts.items():
         whole = receipt and all(actual.get(name) == sha256 for name, sha256 in receipt.files.items())
-        if not whole or (job == "merge" and any(shard.lacks_table for shard in found.shards)):
+        if not whole or (job == "merge" and unfinished):
             found.due.append(job)

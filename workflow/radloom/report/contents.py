@@ -10,7 +10,7 @@ from radloom.features.extractor import Extractor
 from radloom.learning.selection import MAJORITY, METADATA
 from radloom.notes import is_synthetic
 from radloom.report import examples, maps, methods, tables
-from radloom.report.figures import flow, pictures, scores, signal
+from radloom.report.figures import flow, pictures, scores, signal, stability
 from radloom.report.figures.style import Figure
 from radloom.report.page import Drawn, Page, ScoreTable
 from radloom.scoring import method
@@ -39,6 +39,7 @@ def gather(study: Study, found: ScoreFindings, model: ModelFindings) -> Page:
         "chosen": scores.of_one_model(parts, study.labels, len(study.design.assignment)),
         "useful": [scores.decision_curve(curve)] if (curve := found.usefulness.decision_curve) else [],
         "signal": _signal(study, found, model, ranked),
+        "stability": _stability(study),
         "extra": _extra(study),
         "cohort": _cohort(study),
     }
@@ -102,6 +103,7 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
     sentences += [
         methods.features_sentence(extractor, len(study.columns), plan.masked, in_3d),
         methods.ibsi_sentences(extractor, steps, in_3d),
+        methods.stability_sentences(study.table_findings.stability, study.job.settings.stability),
         method.describe(
             study.settings,
             study.configurations,
@@ -144,6 +146,11 @@ def _signal(
         :TOP_FEATURES
     ]:
         yield signal.top_features(study.dataset(names)[study.training_rows])
+
+
+def _stability(study: Study) -> Iterator[Figure]:
+    if found := study.table_findings.stability:
+        yield stability.figure(found, study.job.settings.stability.min_icc)
 
 
 def _extra(study: Study) -> Iterator[Figure]:

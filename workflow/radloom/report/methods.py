@@ -8,6 +8,8 @@ from radloom.features.bins import DEFAULT_BINS
 from radloom.features.extractor import Extractor
 from radloom.images.facts import Facts
 from radloom.images.settings import PreprocessSettings
+from radloom.settings import StabilitySettings
+from radloom.study.findings import StabilityFindings
 from radloom.study.samples import Sample
 from radloom.wording import count, listed, some
 
@@ -67,6 +69,25 @@ def parts_sentences(samples: Sequence[Sample], regions: Mapping[str, int | str])
         text += (
             f" In {count(lacking, 'case')}, some of these were missing. Their features were replaced by the "
             "mean of the training fold, and the metadata baseline was told which were missing."
+        )
+    return text
+
+
+def stability_sentences(found: StabilityFindings | None, settings: StabilitySettings) -> str:
+    if not found:
+        return ""
+    cases = count(found.cases, "case")
+    whose = f"the {cases} of the training part" if found.training_only else f"all {cases}, outside the folds"
+    text = (
+        "Each mask was grown, shrunk, shifted in a random direction and redrawn with smooth random noise, "
+        f"each to a Dice overlap of {settings.dice:g} with the original. A feature's stability was its "
+        f"ICC(1,1) over the five masks, computed without labels on {whose}."
+    )
+    if settings.min_icc is not None:
+        kept = sum(feature.kept for feature in found.features)
+        text += (
+            f" Only the {kept:,} of {count(len(found.features), 'feature')} with an ICC of at least "
+            f"{settings.min_icc:g} were given to the classifiers."
         )
     return text
 

@@ -29,7 +29,9 @@ def verify(results: Results) -> tuple[int, dict[str, str]]:
         per_image = {
             name: sha256 for key, about in described if about for name, sha256 in about.hashes(key).items()
         }
-    per_image |= tile_files.read_indexes(root.glob(tile_files.INDEXES))
+    per_image |= tile_files.read_indexes(
+        [*root.glob(tile_files.INDEXES), *root.glob(tile_files.PERTURBED_INDEXES)]
+    )
     damage = _compare(root, per_image)
     for key in keys:
         if not arrays.read_description(root, key):  # it holds its own checksum

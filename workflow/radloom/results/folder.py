@@ -22,6 +22,7 @@ from radloom.locations import STATE
 from radloom.wording import some
 
 PARTS = "parts.csv"  # only where cases have several scans, channels or regions
+STABILITY = "metrics/stability.csv"  # only on request
 TABLE_FILES = ("samples.csv", "features.parquet", "features_dictionary.csv")
 SCORE_FILES = ("predictions.csv", "metrics/summary.csv", "model/model.json", "report.html")
 # Snakemake deletes a rule's outputs before it runs, so none of these may be a file of the user's.

@@ -21,6 +21,7 @@ class ShardSize(NamedTuple):
     megabytes: float
     largest_megabytes: float
     untiled: int = 0
+    unperturbed: int = 0
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Plan:
     finds: bool = False  # the finder runs, unless some images turn out to be volumes
     tiles_key: str = ""  # of the code and network behind the tiles. Empty if none are made
     network_sha256: str = ""
+    perturbed_key: str = ""  # of the changes to the masks. Empty unless stability is measured
     columns: int = 0  # of each part
     parts: list[Part] = field(default_factory=lambda: [Part()])
     classes: list[str] = field(default_factory=list)

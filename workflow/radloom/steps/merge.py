@@ -3,7 +3,7 @@
 import base64
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from radloom.cohort import copies
 from radloom.cohort.case import Case, warn_about
 from radloom.cohort.groups import join
 from radloom.cohort.mark import Mark
-from radloom.cohort.parts import Part, absent_regions, note_missing
+from radloom.cohort.parts import Part, absent_regions
+from radloom.cohort.scans import note_missing
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.facts import Facts
@@ -25,6 +26,7 @@ from radloom.notes import Note
 from radloom.results.job import Job
 from radloom.settings import Settings
 from radloom.study.samples import Sample, Stored
+from radloom.study.stability import measure_stability, note_stability, stability_csv
 from radloom.study.table import write_table
 from radloom.units import REMEDIES, units_of
 from radloom.wording import count, listed, some
@@ -67,7 +69,7 @@ def run(job: Job) -> None:
     repeats = _tie_copies(job, good, in_shards)
 
     values = _gather(job, scored, in_shards)
-    del in_shards, measured, good, scored
+    del in_shards, measured, good
     meanings = {
         part.column(name): part.of(text)
         for part in job.plan.parts
@@ -75,7 +77,18 @@ def run(job: Job) -> None:
     }
     codes = {part.column(name): code for part in job.plan.parts for name, code in extractor.codes.items()}
     features = dict(zip(meanings, values.T, strict=True))
-    write_table(job, samples, features, meanings, _notes(samples) + repeats, codes=codes)
+    notes, stability = _notes(samples) + repeats, None
+    if job.plan.perturbed_key:
+        stability = measure_stability(job, _by_case(scored), values, list(meanings))
+        notes.append(note_stability(stability, job.settings.stability.min_icc))
+        job.write(job.output("stability"), stability_csv(stability))
+    del scored
+    write_table(job, samples, features, meanings, notes, codes=codes, stability=stability)
+
+
+def _by_case(items: list[Item]) -> shards.AddressedCases:
+    grouped = (list(own) for _, own in groupby(items, lambda item: item.case.image_id))
+    return [(own[0].case, [item.address for item in own]) for own in grouped]
 
 
 def _sample(case: Case, part: Part, item: Item | None, absent: bool) -> Sample:

@@ -2,12 +2,11 @@
 
 import contextlib
 import sys
-from collections import defaultdict
 from functools import partial
 
 from radloom import typed_json
 from radloom.cache.measuring import store_arrays
-from radloom.cache.shards import Task
+from radloom.cache.shards import Task, by_scan
 from radloom.parallel import parallel_map
 from radloom.results.job import Job
 
@@ -17,11 +16,8 @@ def run(job: Job) -> None:
     todo = [task for task in tasks if task.lacks_array(lambda name: (job.root / name).exists())]
     if any(name.endswith((".nii", ".nii.gz")) for task in todo for name in task.scan.names):
         _import_nibabel()
-    by_scan = defaultdict(list)
-    for task in todo:
-        by_scan[tuple(task.address.hashes)].append(task)
     store = partial(store_arrays, job.root, job.plan.source, job.settings)
-    for parts in parallel_map(store, list(by_scan.values()), job.threads):
+    for parts in parallel_map(store, by_scan(todo), job.threads):
         job.tick(parts)
     job.output("arrays").touch()
 

@@ -1,6 +1,7 @@
 """What each step found, for the later steps and the terminal. These are JSON files in .radloom/."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from radloom.cohort.tally import Reason, Tally
 from radloom.locations import STATE
@@ -20,6 +21,22 @@ from radloom.spreadsheet import Row
 TABLE, SPLIT, SCORES = (f"{STATE}/{name}.json" for name in ("table", "split", "scores"))
 
 
+class FeatureStability(NamedTuple):
+    name: str
+    icc: float
+    low: float
+    high: float
+    cases: int
+    kept: bool
+
+
+@dataclass
+class StabilityFindings:
+    features: list[FeatureStability]
+    cases: int
+    training_only: bool  # the user's test part was not looked at
+
+
 @dataclass
 class TableFindings:
     rows: int
@@ -29,6 +46,12 @@ class TableFindings:
     roles: dict[str, str]
     tally: Tally | None = None
     skipped: dict[Reason, int] = field(default_factory=dict)  # cases whose images could not be measured
+    stability: StabilityFindings | None = None
+
+    @property
+    def unstable(self) -> set[str]:
+        """The columns that no classifier sees."""
+        return {each.name for each in self.stability.features if not each.kept} if self.stability else set()
 
 
 @dataclass

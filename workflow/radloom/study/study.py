@@ -32,8 +32,11 @@ class Study:
         parts = job.input("parts") if "parts" in job.inputs else None
         self.samples = read_samples(job.input("samples"), covariates=job.settings.covariates, parts=parts)
         self.cases = [sample.case for sample in self.samples]
-        self.columns = table.feature_names(job.input("table"))
         self.table_findings = typed_json.read(job.input("table_findings"), TableFindings)
+        self._unstable = self.table_findings.unstable
+        self.columns = [
+            name for name in table.feature_names(job.input("table")) if name not in self._unstable
+        ]
         classes = job.plan.classes or self.table_findings.classes
         # Groups are numbered in order of appearance, so that renaming a patient moves no fold.
         numbers: dict[str, int] = {}
@@ -58,7 +61,7 @@ class Study:
 
     @cached_property
     def configurations(self) -> dict[Configuration, list[str]]:
-        return configurations(self.settings, self.columns, self.tiled)
+        return configurations(self.settings, self.columns, self.tiled, self._unstable)
 
     @cached_property
     def tiled(self) -> bool:

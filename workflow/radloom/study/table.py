@@ -19,7 +19,7 @@ from radloom.cohort.tally import Reason
 from radloom.notes import Note
 from radloom.results.job import Job
 from radloom.spreadsheet import rows_to_csv, to_csv
-from radloom.study.findings import TableFindings
+from radloom.study.findings import StabilityFindings, TableFindings
 from radloom.study.samples import Sample
 
 KEYS = {
@@ -38,6 +38,7 @@ def write_table(
     notes: list[Note],
     given: Cohort | None = None,
     codes: Mapping[str, str] | None = None,
+    stability: StabilityFindings | None = None,
 ) -> None:
     """`features` has a value for each sample that is scored. `given` is a user's table's cohort.
 
@@ -67,7 +68,9 @@ def write_table(
         for name, meaning in meanings.items()
     ]
     job.write(job.output("dictionary"), to_csv(("column", "family", "description", "ibsi_code"), dictionary))
-    findings = TableFindings(len(kept), len(features), notes, [], {}, skipped=_skipped(samples))
+    findings = TableFindings(
+        len(kept), len(features), notes, [], {}, skipped=_skipped(samples), stability=stability
+    )
     if given:
         findings.classes, findings.roles, findings.tally = given.classes, given.roles, given.tally
     job.write(job.output("table_findings"), typed_json.dump(findings, TableFindings))
