@@ -36,6 +36,20 @@ def test_every_artifact_says_where_it_came_from(finished):
     assert "Did you mean 'normal/00.png'" in radloom("explain", results, "normal/00", fails=True)
 
 
+def test_explain_gives_each_prediction_the_threshold_of_its_fold(finished):
+    point = "evaluation.operating_point={sensitivity: 0.9}"
+    quick("run", finished, "--set", "evaluation.classifiers=[logistic]", "--set", point)
+    thresholds = {
+        row["fold"]: float(row["threshold"]) for row in rows(finished / "results/metrics/logistic.csv")
+    }
+    assert len({round(value, 3) for value in thresholds.values()}) == 2
+    for image_id in {row["fold"]: row["image_id"] for row in rows(finished / "results/folds.csv")}.values():
+        lines = [line.split() for line in radloom("explain", finished / "results", image_id).splitlines()]
+        *_, fold, called, _, probability, threshold = next(line for line in lines if line[:1] == ["logistic"])
+        assert threshold == f"{thresholds[fold]:.3f}"
+        assert (called == "tumour") == (float(probability) >= float(threshold))
+
+
 def test_verify_names_the_damage_and_the_next_run_mends_it(finished):
     results = finished / "results"
     before, samples = outputs(results), rows(results / "samples.csv")

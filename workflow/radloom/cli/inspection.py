@@ -40,12 +40,13 @@ def explain(root: Path, image_id: str) -> None:
         header = [column for column in (rows[0] if rows else ()) if column not in ("image_id", "label")]
         if name == PARTS:
             header = [column for column in OF_PARTS if any(row.get(column) for row in rows)]
-        cells = (
-            [f"{float(row[key]):.3f}" if key.startswith("probability_") else row[key] for key in header]
-            for row in rows
-        )
+        cells = ([_shown(key, row[key]) for key in header] for row in rows)
         console.print(f"\n{name}" + ("" if rows else ": not listed"))
         print_table([key.replace("probability_", "p ") for key in header], cells)
+
+
+def _shown(column: str, cell: str) -> str:
+    return f"{float(cell):.3f}" if cell and column.startswith(("probability_", "threshold")) else cell
 
 
 def _files_behind(results: Results, sample: dict[str, str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 
 from radloom.cache import arrays, paths, tile_files
@@ -81,4 +82,20 @@ def trail(results: Results, image_id: str) -> dict[str, list[dict[str, str]]]:
         near = [name for name, patient in patients.items() if patient == image_id]
         near = near or difflib.get_close_matches(image_id, patients, 1, 0)
         raise RadloomError(f"{root} has no image {image_id!r}. Did you mean {near[0]!r}?")
+    _add_thresholds(results, found.get("predictions.csv", []))
     return found
+
+
+def _add_thresholds(results: Results, predictions: list[dict[str, str]]) -> None:
+    """Each fold has its own, in its classifier's table. With more than two classes there are none."""
+    fit = itemgetter("classifier", "feature_set", "repeat", "fold")
+    tables = {f"metrics/{row['classifier']}.csv" for row in predictions}.intersection(results.owned())
+    thresholds = {
+        fit(row): row["threshold"]
+        for name in tables
+        if (results.root / name).exists()
+        for row in from_csv((results.root / name).read_bytes())
+        if row.get("threshold")
+    }
+    for row in predictions if thresholds else ():
+        row["threshold"] = thresholds.get(fit(row), "")
