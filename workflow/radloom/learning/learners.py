@@ -85,7 +85,7 @@ class Learner:
     out_of_bag: bool = False  # it is given the groups, and holds out its own scores instead of inner folds
     finds: bool = False  # it has no pipeline, and sees the tiles of whole pictures instead of any column
     wide: bool = False  # it also runs on a network's thousands of columns
-    trust: float = 0  # its share of `selected` before any evidence, against the others'
+    trusted: bool = False  # it has a share of `selected` before any evidence
     baseline: bool = False  # not the user's to choose, never selected, and `select` leaves it every column
 
 
@@ -205,11 +205,11 @@ def _baseline(context: Context) -> Steps:
 LEARNERS = {
     "logistic": Learner("logistic regression", _logistic, search=_by_grid, linear=True, quick=1, wide=True),
     "ridge": Learner(
-        "a ridge classifier on features with damped outliers", _ridge, linear=True, wide=True, trust=1
+        "a ridge classifier on features with damped outliers", _ridge, linear=True, wide=True, trusted=True
     ),
     "svm_linear": Learner("a linear SVM", _svm_linear, search=_by_grid, quick=2),
     "svm_poly": Learner("a polynomial SVM", _svm_poly, search=_by_grid),
-    "svm_rbf": Learner("an RBF SVM", _svm_rbf, search=_by_grid, quick=4, wide=True, trust=1),
+    "svm_rbf": Learner("an RBF SVM", _svm_rbf, search=_by_grid, quick=4, wide=True, trusted=True),
     "svm_sigmoid": Learner("a sigmoid SVM", _svm_sigmoid, search=_by_grid),
     "tree": Learner(
         "a decision tree", _tree, search=lambda settings: settings.tree_search, settings=("tree_search",)
@@ -221,7 +221,7 @@ LEARNERS = {
         sweep=Sweep("trees", "tree_counts"),
         slow=True,
         out_of_bag=True,
-        trust=1,
+        trusted=True,
     ),
     "knn": Learner(
         "k nearest neighbours",
@@ -238,7 +238,7 @@ LEARNERS = {
         "the mean probability of logistic regression, an RBF SVM and a random forest",
         members=("logistic", "svm_rbf", "bagging"),
     ),
-    "finder": Learner("a lesion finder", finds=True, slow=True, trust=2),
+    "finder": Learner("a lesion finder", finds=True, slow=True, trusted=True),
     "finder_svm": Learner(
         "the mean probability of the finder and an RBF SVM", members=("finder", "svm_rbf"), wide=True
     ),

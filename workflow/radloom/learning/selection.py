@@ -7,7 +7,7 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.learning import learners
-from radloom.learning.blend import Blend, Prior, fit_blend
+from radloom.learning.blend import Blend, Proposals, fit_blend, mixes
 from radloom.learning.dataset import Labels
 from radloom.learning.feature_sets import NO_SET, Configuration
 from radloom.learning.folds import Fold
@@ -21,9 +21,8 @@ CLINICAL = Configuration(learners.CLINICAL, NO_SET)
 METADATA = Configuration("metadata", NO_SET)
 MAJORITY = Configuration("majority", NO_SET)
 
-# Chosen on the tables and image sets in docs/evaluation.md.
-FIRMNESS, ENTRY, LEVELLING = 20, 4, 1
-LOOSE = 2  # the firmness where there is no reason to expect models to be alike
+CHALLENGE = 0.05  # the prior that one configuration deserves half the weight, or all of it
+MOST_TEAMS = 4
 
 
 @dataclass
@@ -71,7 +70,7 @@ def select(
         selection = Selection(members, Blend.mean_of(len(members)))
     else:
         members = list(dict.fromkeys(part for name in candidates for part in parts_of(name)))
-        blend = fit_blend([said[name].inner for name in members], training, _prior(members))
+        blend = fit_blend([said[name].inner for name in members], training, _proposals(members))
         members = [name for name, weight in zip(members, blend.weights, strict=True) if weight]
         selection = Selection(members, blend.without_zeros())
         images = blended(selection.blend, [said[name] for name in members], labels, fold, settings)
@@ -89,9 +88,8 @@ def select(
 
 def fuse(sides: Sequence[Outcome], training: Labels) -> Blend:
     """Each side gives one score, so five covariates count for as much as five hundred features."""
-    return fit_blend(
-        [side.inner for side in sides], training, Prior(np.full(len(sides), 1 / len(sides)), LOOSE)
-    )
+    ways = mixes(len(sides))
+    return fit_blend([side.inner for side in sides], training, Proposals(ways, np.ones(len(ways))))
 
 
 def blended(
@@ -101,8 +99,18 @@ def blended(
     return at_operating_point(decide(tested, inner, {}, labels, fold, settings), labels, fold, settings)
 
 
-def _prior(members: Sequence[Configuration]) -> Prior:
-    trust = np.array([LEARNERS[name.classifier].trust for name in members])
-    if not trust.any():
-        return Prior(np.full(len(members), 1 / len(members)), LOOSE)
-    return Prior(trust / trust.sum(), FIRMNESS, ENTRY, LEVELLING)
+def _proposals(members: Sequence[Configuration]) -> Proposals:
+    """The trusted learners on one feature set are a team. Any mix of teams is likely; a challenger is not."""
+    trusted = np.array([LEARNERS[name.classifier].trusted for name in members])
+    sets = np.array([name.feature_set for name in members])
+    teams = np.array([trusted & (sets == name) for name in dict.fromkeys(sets[trusted])], float)
+    if not 0 < len(teams) <= MOST_TEAMS:
+        teams = np.array([trusted if trusted.any() else np.ones(len(members))], float)
+    likely = mixes(len(teams)) @ (teams / teams.sum(axis=1, keepdims=True))
+    alone = np.eye(len(members))
+    challengers = np.vstack([alone, (alone + likely.mean(axis=0)) / 2])
+    prior = np.r_[
+        np.full(len(likely), (1 - CHALLENGE) / len(likely)),
+        np.full(len(challengers), CHALLENGE / len(challengers)),
+    ]
+    return Proposals(np.vstack([likely, challengers]), prior)

@@ -45,16 +45,16 @@ def describe(
     if len(tried) > 1:
         sentences.append(
             "The selected model is a calibrated, weighted sum of the classifiers' log probabilities. In each "
-            "training part, the weights were fitted to the inner folds' predictions and shrunk towards a "
-            "fixed prior, so no held-out image had a say in them."
+            "training part, the weights came from Bayesian model averaging on the inner folds' predictions, "
+            "so no held-out image had a say in them."
         )
     if covariates:
         sentences.append(
             f"The clinical model was {LEARNERS[CLINICAL.classifier].title} on {listed(covariates)}. Text was "
             "coded as indicators, and an empty cell had an indicator of its own, with the training mean for "
-            "a number. In each training part, a penalised logistic regression on the inner folds' "
-            "predictions combined the clinical and the image model. The gain is the AUC of that combination "
-            "less that of the clinical model, both on the same resamples."
+            "a number. In each training part, the log probabilities of the clinical and the image model were "
+            "weighted by their likelihood on the inner folds, summed and calibrated. The gain is the AUC of "
+            "that combination less that of the clinical model, both on the same resamples."
         )
     overlap = f", with their variance raised by a factor of {OVERLAP_VARIANCE} for the overlap between folds"
     sentences += [
