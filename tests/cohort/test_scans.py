@@ -54,7 +54,7 @@ def test_the_rows_of_a_patient_are_one_case(found):
 def test_order_spelling_and_blank_cells_make_no_difference(found, seed):
     random, rows = np.random.default_rng(seed), listing()
     clean = found(rows, covariates=["age"])
-    for at, spelling in zip(random.permutation(6)[:2], ("t1_ce", " T1CE"), strict=True):
+    for at, spelling in zip(random.permutation(6)[:2], ("t1_ce", " T1CE."), strict=True):
         rows[2 * at]["scan"] = spelling
     for number in range(6):
         rows[2 * number + random.integers(2)][random.choice(["label", "age"])] = random.choice(["", "NA"])
@@ -108,7 +108,9 @@ def test_rows_that_make_no_case_are_refused(found, change, message):
 @pytest.mark.parametrize(
     ("cell", "said"),
     [
-        (lambda at: f"2021-03-{at + 1:02}", "like ids or dates"),
+        (lambda at: f"2021-03-{at + 1:02}", "like numbers, ids or dates"),
+        (lambda at: f"{1 + at % 2} Mar 2021", "like numbers, ids or dates"),
+        (lambda at: str(1 + at % 2), "--set columns.scan=scan"),
         (lambda at: "MRI", ""),
         (lambda at: ("GE", "Siemens")[at // 6], "No case has two scans"),
     ],
@@ -117,6 +119,12 @@ def test_a_scan_column_that_means_something_else_leaves_the_rows_apart(found, ce
     cohort = found([row | {"scan": cell(at)} for at, row in enumerate(listing())])
     assert (len(cohort.cases), cohort.scan_names) == (12, [])
     assert said in notes(cohort)
+
+
+def test_numbers_name_scans_if_the_ids_or_the_settings_say_so(found):
+    rows = [row | {"scan": str(at % 2)} for at, row in enumerate(listing())]
+    assert found(rows, columns={"scan": "scan"}).scan_names == ["0", "1"]
+    assert found([row | {"image_id": row["patient"]} for row in rows]).scan_names == ["0", "1"]
 
 
 def test_the_rows_can_be_kept_apart(found):

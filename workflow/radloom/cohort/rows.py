@@ -15,6 +15,7 @@ from radloom.errors import RadloomError
 from radloom.wording import canonical, count, some
 
 MOST_SCANS = 20  # a `scan` column of more names holds ids or dates, unless `columns.scan` says otherwise
+NUMBER_OR_DATE = re.compile(r"^[\W\d_]+$|\b(19|20)\d\d\b")
 
 
 def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], labelled: bool) -> Cohort:
@@ -64,21 +65,31 @@ def find_scan_column(cohort: Cohort, source: str, others: list[str], settings: C
                 "Add it, or name another with --set columns.scan=NAME."
             )
         return
-    names = {scan_key(case.covariates[header]) for case in cohort.cases} - {""}
-    if wanted or 1 < len(names) <= min(MOST_SCANS, len(cohort.cases) / 2):
+    cells = {case.covariates[header] for case in cohort.cases} - {""}
+    names = set(map(scan_key, cells))
+    if wanted or _names_scans(cohort.cases, cells):
         cohort.roles["scan"] = header
     elif len(names) > 1:
         cohort.note(
             "columns",
-            f"The column {header!r} has {count(len(names), 'different value')}, like ids or dates, so "
-            "each row is a case of its own. "
+            f"The column {header!r} has {count(len(names), 'different value')}, like numbers, ids or dates, "
+            "so each row is a case of its own. "
             f"If they name the scans of a case, --set columns.scan={header}.",
         )
 
 
+def _names_scans(rows: list[Case], cells: set[str]) -> bool:
+    """Where several images share an image_id, the column can mean nothing else."""
+    kinds = len(set(map(scan_key, cells)))
+    if len({row.image_id for row in rows}) < len({(row.image_id, row.image) for row in rows}):
+        return kinds > 1
+    return 1 < kinds <= min(MOST_SCANS, len(rows) / 2) and not all(map(NUMBER_OR_DATE.search, cells))
+
+
 def scan_key(name: str) -> str:
-    """`T1 CE`, `t1_ce` and `T1ce` are one scan. `1-1` and `11` are two."""
-    return re.sub(r"(?<=[^\W\d_])[ _-]+(?=[^\W_])|(?<=\d)[ _-]+(?=[^\W\d_])", "", canonical(name))
+    """`T1 CE`, `t1_ce` and `T1ce.` are one scan. `1-1` and `11` are two, and so are `T2` and `T2*`."""
+    text = canonical(name).strip(".,;: ")
+    return re.sub(r"(?<=[^\W\d_])[ _-]+(?=[^\W_])|(?<=\d)[ _-]+(?=[^\W\d_])", "", text)
 
 
 def tidy_path(text: str) -> str:
