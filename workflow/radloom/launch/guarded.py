@@ -4,12 +4,15 @@ However the launcher ends, its end of the pipe closes. Snakemake then has PATIEN
 on a cluster, while it still holds the lock, before this whole process group is killed.
 """
 
+import contextlib
 import gc
 import os
 import signal
 import sys
 import threading
 import time
+
+from radloom.steps import warm
 
 
 def _die_with_launcher(pipe: int, patience: float) -> None:
@@ -21,9 +24,8 @@ def _die_with_launcher(pipe: int, patience: float) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-if __name__ == "__main__":
-    tie = int(sys.argv.pop(1)), float(sys.argv.pop(1))
-    threading.Thread(target=_die_with_launcher, args=tie, daemon=True).start()
+def _snakemake(pipe: int, patience: float) -> None:
+    threading.Thread(target=_die_with_launcher, args=(pipe, patience), daemon=True).start()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
     gc.set_threshold(200_000)  # collecting during imports is a good part of the start-up
     from snakemake.cli import main
@@ -35,3 +37,11 @@ if __name__ == "__main__":
             if isinstance(thread, threading.Timer):
                 thread.cancel()
         gc.freeze()  # or the exit spends a tenth of a second collecting
+
+
+if __name__ == "__main__":
+    pipe, patience = int(sys.argv.pop(1)), float(sys.argv.pop(1))
+    os.environ.pop(warm.ADDRESS, None)
+    jobs_are_local = not patience
+    with warm.serving() if jobs_are_local and sys.platform == "linux" else contextlib.nullcontext():
+        _snakemake(pipe, patience)

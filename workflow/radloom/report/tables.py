@@ -55,7 +55,7 @@ def _span(values: list[int]) -> str:
 
 
 def _shares(values: list[str]) -> str:
-    return some((f"{value} {size:,}" for value, size in Counter(values).most_common()), 5)
+    return some((f"{value} ({size:,})" for value, size in Counter(values).most_common()), 5)
 
 
 def strongest(differences: list[Difference]) -> list[Difference]:

@@ -66,6 +66,11 @@ class Job:
         with self.writing(output) as path:
             path.write_bytes(data)
 
+    @property
+    def has_a_receipt(self) -> bool:
+        """Then it most likely only puts its files back."""
+        return bool(self.receipt.key and Receipt.read(self.root, self.receipt.job, self.receipt.key))
+
     def was_done_before(self) -> bool:
         """If so, the earlier receipt becomes this job's."""
         if not self.receipt.key:

@@ -174,9 +174,9 @@ class Scoreboard:
             for site, size in sorted(largest)
         ]
 
-    def within_sites(self, sites: Array) -> Estimate:
-        """The AUC of `selected` over pairs of one site, to which telling the sites apart adds nothing."""
-        parts = self._at_sites(SELECTED, sites, sorted(set(sites)))
+    def within_sites(self, name: Configuration, sites: Array) -> Estimate:
+        """The AUC over pairs of one site, to which telling the sites apart adds nothing."""
+        parts = self._at_sites(name, sites, sorted(set(sites)))
         return with_intervals(measures.measure(parts, self.labels, self.weights))["auc"]
 
     def _at_sites(self, name: Configuration, sites: Array, wanted: Sequence[str]) -> list[Scored]:

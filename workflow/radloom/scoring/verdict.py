@@ -101,11 +101,12 @@ def _is_a_rival(board: Scoreboard) -> bool:
 
 
 def _within_sites(board: Scoreboard, sites: Array) -> list[Note]:
-    if math.isnan((auc := board.within_sites(sites)).value):
+    if math.isnan((auc := board.within_sites(SELECTED, sites)).value):
         return []
-    return [
-        Note("scores", f"Comparing only cases of the same site, the AUC of `selected` is {auc}.", "warning")
-    ]
+    text = f"Comparing only cases of the same site, the headline AUC is {auc}."
+    if CLINICAL in board.outcomes:
+        text += f" That of the covariates alone is {board.within_sites(CLINICAL, sites).value:.3f}."
+    return [Note("scores", text, "warning")]
 
 
 def _follows_the_baseline(board: Scoreboard) -> bool:

@@ -1,66 +1,13 @@
 """`python -m radloom.steps STEP [WILDCARD] --results DIR --input NAME=PATH ...`: what every rule calls."""
 
-import argparse
 import gc
-import importlib
-import os
 import sys
-import traceback
-from collections import defaultdict
-from pathlib import Path
 
-from radloom import messages
-from radloom.errors import RadloomError
-from radloom.results.job import Job
-
-
-def _by_name(pairs: list[str]) -> dict[str, list[Path]]:
-    found = defaultdict(list)
-    for name, _, path in (pair.partition("=") for pair in pairs):
-        found[name].append(Path(path))
-    return found
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("step")
-    parser.add_argument("wildcard", nargs="?", default="")
-    parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--input", action="append", default=[])
-    parser.add_argument("--output", action="append", default=[])
-    given = parser.parse_args()
-    # Jobs spread over processes. One BLAS thread each also makes results the same on any core count.
-    for library in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
-    gc.set_threshold(200_000)  # collecting during imports costs a fifth of a short job
-    try:
-        job = Job(
-            given.results,
-            given.step,
-            given.wildcard,
-            given.threads,
-            _by_name(given.input),
-            _by_name(given.output),
-        )
-        if not job.was_done_before():
-            job.tick(0)
-            step = importlib.import_module(f"radloom.steps.{given.step}")
-            job.check_code()
-            step.run(job)
-            job.check_code()
-        job.finish()
-    except (RadloomError, OSError) as error:
-        messages.fail(error)
-    except Exception as error:
-        traceback.print_exc()
-        messages.tell(f"The {given.step} step failed with {type(error).__name__}: {error}", messages.ERROR)
-    else:
-        return 0
-    return 1
-
+from radloom.steps import warm
+from radloom.steps.command import prepare_process, run_job
 
 if __name__ == "__main__":
-    status = main()
+    prepare_process()
+    status = run_job(sys.argv[1:], warm.hand_over)
     gc.freeze()  # or the exit spends a tenth of a second collecting
     sys.exit(status)
