@@ -33,7 +33,7 @@ def test_later_layers_win_and_lists_replace():
         ("features.dwt.wavelet=morl", "not a discrete wavelet"),
         ("features.families=[gabbor]", "no family 'gabbor'"),
         ("features.families=[shape]", "needs masks"),
-        ("evaluation.feature_sets=[gabbor]", "matches no column"),
+        ("evaluation.feature_sets=[gabbor]", "matches no feature"),
         ("preset=lung", "Choose from brain-mri, mammography"),
         ("folds", "expected KEY=VALUE"),
     ],

@@ -108,7 +108,11 @@ def _note_covariates(cohort: Cohort, names: list[str]) -> None:
 
 
 def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -> None:
-    if missing:
+    if folders := [name for name in missing if Path(cohort.path_of(name)).is_dir()]:
+        cohort.problems.append(
+            f"A folder stands where an image file or a DICOM series should: {some(folders)}."
+        )
+    if missing := [name for name in missing if name not in folders]:
         cohort.problems.append(
             f"{count(len(missing), 'file')} not found from {cohort.root}: {some(missing)}."
         )

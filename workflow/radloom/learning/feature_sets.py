@@ -127,6 +127,7 @@ def _check_patterns(item: FeatureSet, columns: Sequence[str]) -> None:
     for pattern in [*item.columns, item.add_each] if item.add_each else item.columns:
         if not _matching(pattern, columns):
             raise RadloomError(
-                f"In the feature set {item.name!r}, {pattern!r} matches no column. "
-                f"They include {some(columns, 4)}."
+                f"In the feature set {item.name!r}, {pattern!r} matches no feature. "
+                f"The features include {some(columns, 4)}. A column of text is no feature, but can be in "
+                "`covariates`."
             )

@@ -34,7 +34,7 @@ def cohort_sentence(samples: list[Sample], classes: list[str], synthetic: bool) 
     noun = "case" if any(each.part.scan for each in samples[0].parts) else "image"
     return (
         f"The cohort held {count(len(samples), f'synthetic {noun}' if synthetic else noun)} "
-        f"({some(f'{sizes[name]:,} {name}' for name in classes)}){positive}. They formed {groups}"
+        f"({some(f'{sizes[name]:,} labelled {name}' for name in classes)}){positive}. They formed {groups}"
         + (f", in which {listed(ties)} stayed together." if ties else ".")
         + ("" if has_patients else " No patient identifiers were available.")
     )

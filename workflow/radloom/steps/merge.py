@@ -58,7 +58,7 @@ def run(job: Job) -> None:
     }
     codes = {part.column(name): code for part in job.plan.parts for name, code in extractor.codes.items()}
     features = dict(zip(meanings, values.T, strict=True))
-    notes, stability = note_images(samples) + repeats, None
+    notes, stability = note_images(samples, job.settings.preprocess.channel is not None) + repeats, None
     if job.plan.perturbed_key:
         stability = measure_stability(job, _by_case(scored), values, list(meanings))
         notes.append(note_stability(stability, job.settings.stability.min_icc))

@@ -83,7 +83,9 @@ def stop_on_mixed_units(job: Job, good: list[Item], extractor: Extractor) -> Non
             )
 
 
-def note_images(samples: list[Sample]) -> list[Note]:
+def note_images(samples: list[Sample], in_channels: bool) -> list[Note]:
+    """`in_channels` is whether the settings choose channels, in place of turning colour to grey."""
+
     def cases_with(test: Callable[[Facts], bool]) -> list[Case]:
         return [
             sample.case
@@ -92,7 +94,6 @@ def note_images(samples: list[Sample]) -> list[Note]:
         ]
 
     kept = [sample for sample in samples if not sample.reason]
-    in_channels = any(each.part.channel for each in samples[0].parts)
     findings = {
         "Skipped as bad (see samples.csv)": [sample.case for sample in samples if sample.reason],
         "Kept without a part that was skipped as bad (see parts.csv)": [
