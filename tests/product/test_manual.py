@@ -9,28 +9,56 @@ import pytest
 from radloom.settings import load, read_file
 from support.cohorts import save, texture, write_cohort
 from support.running import EXAMPLE, ROOT, radloom, rows, run_examples
+from support.series import Series, scan
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
-def write_stand_ins(folder):
-    """Tiny synthetic cohorts under the public sets' names."""
+def write_pictures(folder):
     write_cohort(folder / "brain-253", 2, ("no", "yes"))
     (folder / "brain-253/yes/00.png").rename(folder / "brain-253/yes/Y1.jpg")
     write_cohort(folder / "lgg-flair", 12, ("no_tumour", "tumour"))
-    findings = {1: "NORM", 3: "NORM", 5: "CIRC M 9 9 9", 7: "CIRC M 9 9 9"}
-    for film in findings:
-        save(folder / f"all-mias/mdb{film:03}.pgm", texture(film))
+
+
+def write_films(folder):
+    findings = {1: "NORM", 3: "NORM", 21: "CIRC M 512 512 200", 23: "CIRC M 512 512 200"}
+    for film, text in findings.items():
+        save(folder / f"all-mias/mdb{film:03}.pgm", texture(film, lesion=70 * (text != "NORM")))
     (folder / "all-mias/Info.txt").write_text(
         "".join(f"mdb{film:03} G {text}\n" for film, text in findings.items())
     )
+
+
+def write_scans(folder):
+    """The last patient is censored before two years."""
+    values, tumour = scan()
+    series = Series(values)
+    series.write(folder / "ibsi-ct/image")
+    series.rtstruct(folder / "ibsi-ct/mask/RS.dcm", {"GTV-1": tumour})
+    lines = ["PatientID,age,Overall.Stage,gender,Survival.time,deadstatus.event"]
+    for number, fate in enumerate(["2165,1", "155,1", "900,0", "256,1", "400,0"], 1):
+        values, tumour = scan(number)
+        series = Series(values, patient=f"LUNG1-{number:03}")
+        study = folder / "NSCLC-Radiomics" / series.patient / "study"
+        series.write(study / "ct")
+        series.rtstruct(study / "outlines/1-1.dcm", {"GTV-1": tumour, "Lung-Left": ~tumour})
+        series.seg(study / "segmentation/1-1.dcm", {"Neoplasm, Primary": tumour, "Lung": ~tumour})
+        facts = ["NA,I,male", "71.5,IIIb,female", "64.2,IIIa,male"][number % 3]
+        lines.append(f"{series.patient},{facts},{fate}")
+    (folder / "lung1.csv").write_text("\n".join(lines))
+
+
+# Tiny synthetic cohorts under the public sets' names, for the pages that name them.
+STAND_INS = {"brain-253": write_pictures, "all-mias": write_films, "ibsi-ct": write_scans}
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.stem
 )
 def test_the_examples_run(page, finished):
-    write_stand_ins(finished)
+    for name, write in STAND_INS.items():
+        if name in page.read_text():
+            write(finished)
     run_examples(page, finished)  # fails on a non-zero exit or a traceback
 
 
