@@ -48,13 +48,14 @@ def print_outcome(root: Path, plan: Plan) -> None:
     split = typed_json.read(root / findings.SPLIT, findings.SplitFindings) if "split" in plan.keys else None
     for note in table.notes + (split.notes if split else []):
         console.print(note.text)
+    noun = "case" if any(part.scan for part in plan.parts) else "image"
     if not split:
         return console.print(
-            f"{table.rows:,} images x {table.columns:,} features: {root / 'features.parquet'}"
+            f"{table.rows:,} {noun}s x {table.columns:,} features: {root / 'features.parquet'}"
         )
     scores = typed_json.read(root / findings.SCORES, findings.ScoreFindings)
     ranked, baselines = rank(scores.summary)
-    images = count(table.rows, "synthetic image" if is_synthetic(plan.notes) else "image")
+    images = count(table.rows, f"synthetic {noun}" if is_synthetic(plan.notes) else noun)
     title = f"{images} in {scores.groups:,} groups; {count(table.columns, 'feature')}; {split.description}"
     console.print(
         f"\n{title}" + (f"; the best {MOST_ROWS} of {len(ranked)}" if len(ranked) > MOST_ROWS else "")

@@ -34,7 +34,7 @@ def _describe(name: str, samples: list[Sample]) -> Row:
     patients = {case.ties.patient for case in cases} - {""}
     line: Row = {
         "Class": name,
-        "Images": f"{len(samples):,}",
+        "Cases" if any(each.part.scan for each in samples[0].parts) else "Images": f"{len(samples):,}",
         "Patients": f"{len(patients):,}" if patients else "unknown",
         "Groups": f"{len({sample.group for sample in samples}):,}",
     }
