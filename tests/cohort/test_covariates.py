@@ -21,6 +21,10 @@ def cases_with(cells):
     [
         (["61", "7.5", "", "NA", "unknown", "−2"], [], [61, 7.5, GAP, GAP, GAP, -2]),
         (["61,5", "70,125", "n/a"], [], [61.5, 70.125, GAP]),
+        (["1,200.5", "950.25", "1'100"], [], [1200.5, 950.25, 1100]),
+        (["1.200,5", "1 100,5", "950,5"], [], [1200.5, 1100.5, 950.5]),
+        (["+", "-", "", "+"], ["+", "-"], [0, 1, GAP, 0]),
+        (["none", "1", "2"], ["1", "2", "none"], [2, 0, 1]),
         (["TRUE", "false", "1"], [], [1, 0, 1]),
         (["Never", "never", "never", "none", "?"], ["never", "none"], [0, 0, 0, 1, GAP]),
         (["1", "2", "2.0", "3a"], ["1", "2", "3a"], [0, 1, 1, 2]),
@@ -38,6 +42,7 @@ def test_cells_as_people_write_them(cells, levels, values):
     [
         ([*map(str, range(40, 70)), ">90"], "is a number, but case 30 has '>90'"),
         ([f"{day} May" for day in range(1, 31)], "30 different texts"),
+        ([*(f"{at},5" for at in range(900, 920)), "1.200"], "case 20 has '1.200'"),
         (["", "NA"], "empty for every case"),
     ],
 )
@@ -67,3 +72,18 @@ def test_a_tables_covariates_are_no_features_however_they_are_spelt():
 def test_a_wrong_covariate_is_named(name, message):
     with pytest.raises(RadloomError, match=message):
         read([name])
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "message"),
+    [
+        (["40", "80"], ["30", "95", ""], ""),
+        (["40", "80"], ["21900"], "Check its unit"),
+        (["40", "80"], [""] * 11, "empty for every new case"),
+        (["never", "daily"], ["pipe", "NA"], "'pipe' in the covariate"),
+    ],
+)
+def test_new_cases_are_set_against_the_training_part_alone(training, new, message):
+    (covariate,) = describe_covariates(["x"], cases_with(training + new))
+    said = covariate.as_in(cases_with(training)).surprise(cases_with(new))
+    assert message in said and bool(said) == bool(message)

@@ -88,3 +88,10 @@ def test_the_users_folds_are_kept_and_a_group_in_two_is_never_on_both_sides():
     made, _ = design(labels, parts)
     assert made.assignment.tolist() == [[2] + [1] * 5 + [2] * 6]
     assert [len(part.train) for part in made.parts(labels)] == [6, 4]
+
+
+def test_what_combat_and_an_operating_point_cannot_do_is_said():
+    labels, sites = Labels(["a", "b"], np.arange(40) % 2, np.arange(40)), np.repeat(["x", "y"], 20)
+    settings = EvaluationSettings(scheme="site", harmonise="site", operating_point={"specificity": 0.95})
+    notes = " ".join(splits.design(labels, np.full(40, ""), sites, settings).notes)
+    assert "no fold was harmonised" in notes and "only 10 groups of the class 'a'" in notes

@@ -119,6 +119,8 @@ def test_new_sites_levels_and_missing_covariates_are_named(study):
     )
     with pytest.raises(api.RadloomError, match="no column for the covariate 'age'"):
         model.predict(new.drop(columns="age"))
+    with pytest.raises(api.RadloomError, match="is a number, but 01 has '>90'"):
+        model.predict(new.assign(age=[">90", *new["age"][1:]]))
 
 
 def test_a_sheet_of_images_has_covariates_too(tmp_path):

@@ -12,12 +12,17 @@ from radloom.cohort.case import Case, Ties
 from radloom.cohort.covariates import describe_covariates
 from radloom.learning import baseline
 from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.feature_sets import Configuration
+from radloom.learning.folds import Fold
+from radloom.learning.outcome import Outcome
+from radloom.learning.selection import SELECTED
 from radloom.learning.settings import EvaluationSettings
 from radloom.scoring import measures
 from radloom.scoring.characteristics import characteristics
+from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Known
-from radloom.scoring.usefulness import THRESHOLDS, calibration_line, net_benefit
-from radloom.scoring.verdict import judge
+from radloom.scoring.usefulness import THRESHOLDS, calibration_line, net_benefit, usefulness
+from radloom.scoring.verdict import judge, judge_external
 
 QUICK = EvaluationSettings(classifiers=["ridge"], folds=3, repeats=1)
 
@@ -91,3 +96,51 @@ def test_the_table_of_covariates_counts_a_patient_once():
     assert (
         age["class a"] == "55 (52.5 to 57.5)" and age["p"] == stats.kruskal([50, 60], [70, 80, 90.5]).pvalue
     )
+
+
+def test_nor_does_it_count_a_groups_images_or_round_a_year():
+    cases = [
+        Case(str(at), ties=Ties(group=str(at // 2)), covariates={"year": str(2011 + at // 2)})
+        for at in range(18)
+    ]
+    labels = Labels(["a", "b"], np.arange(18) // 2 % 2, np.arange(18) // 2)
+    rows = characteristics(describe_covariates(["year"], cases), cases, labels)
+    assert [row["all"] for row in rows] == ["9", "2015 (2013 to 2017)"]
+
+
+def one_test_part(y, **scores):
+    everyone = np.arange(len(y))
+    outcomes = {
+        Configuration(name, ""): [
+            Outcome(np.column_stack([1 - p, p]), (p > 0.5).astype(int), np.empty(0), 0.5, {})
+        ]
+        for name, p in scores.items()
+    }
+    fold = Fold(1, 1, everyone[:0], everyone[:0], everyone)
+    return Scoreboard(Labels(["a", "b"], y.astype(int), everyone), [fold], outcomes, QUICK)
+
+
+@pytest.mark.parametrize(("signal", "conclusion"), [(0, "no better than the site"), (2, "supported")])
+def test_an_external_test_must_hold_within_its_sites(signal, conclusion, quick):
+    random, second = np.random.default_rng(0), np.arange(300) % 2
+    y = random.random(300) < 0.15 + 0.7 * second
+    board = one_test_part(y, selected=special.expit(3 * second + signal * y + random.normal(size=300)))
+    verdict = judge_external(board, Known(True, False, False), None, np.array(["x", "y"], object)[second])
+    assert board.row(SELECTED).auc > 0.75 and verdict.conclusion == conclusion
+
+
+def test_eighteen_of_eighteen_is_not_certainty():
+    y = np.arange(60) < 18
+    found = usefulness(one_test_part(y, selected=0.3 + 0.4 * y)).operating_points[0].measures["sensitivity"]
+    assert found.value == 1 and found.low == pytest.approx(0.05 ** (1 / 18), abs=0.025)  # the mid-p bound
+
+
+def test_few_positives_seldom_show_a_gain_between_equals(quick):
+    y, random = np.arange(45) < 5, np.random.default_rng(0)
+    pairs = (special.expit(random.normal(size=(2, 45)) + y) for _ in range(200))
+    gains = [one_test_part(y, clinical=one, selected=other).gain() for one, other in pairs]
+    assert sum(gain.low > 0 or gain.high < 0 for gain in gains) <= 12
+
+
+def test_the_clinical_model_decides_for_itself_among_textbook_classifiers():
+    assert not EvaluationSettings(tune=False, balance=False).is_textbook("clinical")

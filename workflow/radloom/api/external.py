@@ -20,10 +20,10 @@ from radloom.learning.settings import EvaluationSettings
 from radloom.notes import Note
 from radloom.scoring.characteristics import characteristics
 from radloom.scoring.scoreboard import Scoreboard
-from radloom.scoring.scores import Known, Score, Verdict
+from radloom.scoring.scores import Known, Score
 from radloom.scoring.shift import shifts
 from radloom.scoring.tested import Tested
-from radloom.scoring.verdict import SUPPORTED, judge
+from radloom.scoring.verdict import SUPPORTED, judge_external
 from radloom.wording import count, some
 
 HEADER = (*Configuration._fields, "images_scored", "tested")
@@ -138,19 +138,19 @@ def _describe(
         unit=unit_of(cases),
     )
     kind = "External test" if tested in EXTERNAL else f"Not an external test ({tested})"
-    if np.ptp(board.labels.y):
-        verdict = judge(board, known, by_patient)
-    else:
-        verdict = Verdict("", "Every labelled case is of one class, so there is no AUC.", [])
+    sites = np.array([case.site for case in cases], object)
+    verdict = judge_external(board, known, by_patient, sites)
+    if tested not in EXTERNAL:  # its scores support nothing
+        verdict = replace(verdict, conclusion="", text=f"{kind}. {verdict.text.partition('. ')[2]}")
     return Tested(
         f"{kind}: {count(len(cases), 'case')}",
         verdict.text,
-        verdict.conclusion == SUPPORTED and tested in EXTERNAL,
+        verdict.conclusion == SUPPORTED,
         verdict.warnings,
         board,
         by_patient,
         known.unit,
-        np.array([case.site for case in cases], object),
+        sites,
         characteristics(covariates, cases, board.labels) if covariates else [],
         shifts(model.about.columns, model.training_features, features),
     )

@@ -2,7 +2,6 @@
 
 import fnmatch
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -180,15 +179,13 @@ def read_rows(given: Any, settings: Settings, columns: list[str]) -> tuple[Cohor
     if hasattr(given, "to_parquet"):
         if given.empty:
             raise RadloomError("There are no rows to score.")
-        with tempfile.TemporaryDirectory() as folder:
-            numbered = given.rename(columns=str).assign(**{POSITION: np.arange(len(given))})
-            numbered.to_parquet(path := Path(folder, FRAME))
-            # The model's columns are taken by name, and a pattern that ignores others could match POSITION.
-            others = [name for name in settings.columns.ignore if not fnmatch.fnmatchcase(POSITION, name)]
-            settings = settings.model_copy(
-                update={"columns": settings.columns.model_copy(update={"ignore": others})}
-            )
-            cohort, features = read_table(path, settings, labelled=False)
+        numbered = given.rename(columns=str).assign(**{POSITION: np.arange(len(given))})
+        # The model's columns are taken by name, and a pattern that ignores others could match POSITION.
+        others = [name for name in settings.columns.ignore if not fnmatch.fnmatchcase(POSITION, name)]
+        settings = settings.model_copy(
+            update={"columns": settings.columns.model_copy(update={"ignore": others})}
+        )
+        cohort, features = read_table(Path(FRAME), settings, labelled=False, loaded=numbered)
     elif isinstance(given, str | os.PathLike) and Path(given).is_file():
         cohort, features = read_table(Path(given), settings, labelled=False)
     else:

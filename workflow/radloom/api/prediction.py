@@ -129,15 +129,13 @@ class StudyModel:
         return self._saved.model.predict(dataset, np.array([look.scores for look in batch.looks if look]))
 
     def strangers(self, batch: Batch) -> list[Note]:
-        """Warnings about sites and levels of covariates that the training cases lacked."""
-        cases, notes = batch.likenesses.cases, []
-        for covariate in self.about.covariates:
-            if levels := covariate.new_levels(cases):
-                text = (
-                    f"Taken for empty, since no training case had them: {some(map(repr, levels), 3)} in the "
-                    f"covariate {covariate.name!r}. It knows {some(map(repr, covariate.levels))}."
-                )
-                notes.append(Note("columns", text, "warning"))
+        """Warnings about sites and values of covariates that the training cases lacked."""
+        cases = batch.likenesses.cases
+        notes = [
+            Note("columns", text, "warning")
+            for each in self.about.covariates
+            if (text := each.surprise(cases))
+        ]
         if (known := self._saved.model.sites) is not None:
             strange = [case for case, site in zip(cases, self._sites(cases), strict=True) if not site]
             finding = f"Not harmonised, since their `site` is none of the study's ({some(known)})"

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,14 +11,17 @@ import numpy as np
 from radloom.base import Array
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.labels import GAPS, usual_spellings
+from radloom.cohort.numbers import GROUPED
 from radloom.cohort.sheet import plain
 from radloom.errors import RadloomError
-from radloom.wording import canonical, some
+from radloom.wording import canonical, count, some
 
 NO_TEXT = GAPS | {"", "-"}
 NO_NUMBER = NO_TEXT | {"none", "unknown", "missing", "nd", "#div/0!", "#num!", "#value!"}
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
 DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")  # 1,234 could be a thousand
+POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+FEW_CASES = 10  # in more than these, a column is not empty by chance
 FEW_LEVELS, MOST_LEVELS = 12, 50
 
 
@@ -25,6 +29,7 @@ FEW_LEVELS, MOST_LEVELS = 12, 50
 class Covariate:
     name: str
     levels: list[str]  # empty for a number
+    span: tuple[float, float] | None = None  # a number's least and most in training
 
     @property
     def width(self) -> int:
@@ -46,10 +51,34 @@ class Covariate:
                 )
         return np.array([numbers[cell] for cell in cells], float)
 
-    def new_levels(self, cases: Sequence[Case]) -> list[str]:
-        known = NO_TEXT | set(map(canonical, self.levels))
-        cells = set(_cells(self.name, cases)) if self.levels else set()
-        return sorted(cell for cell in cells if canonical(cell) not in known)
+    def as_in(self, training: Sequence[Case]) -> Covariate:
+        """With only the levels, or the span, of these cases."""
+        values = self.values(training)
+        if not len(known := np.unique(values[~np.isnan(values)])):
+            return self
+        if self.levels:
+            return Covariate(self.name, [self.levels[int(at)] for at in known])
+        return Covariate(self.name, [], (float(known[0]), float(known[-1])))
+
+    def surprise(self, cases: Sequence[Case]) -> str:
+        """How new cases are unlike the training ones, in a sentence. Empty if they are not."""
+        values, cells = self.values(cases), _cells(self.name, cases)
+        if self.levels and (
+            new := {cell for cell, gap in zip(cells, np.isnan(values), strict=True) if gap} - _gaps(cells)
+        ):
+            return (
+                f"Taken for empty, since no training case had them: {some(map(repr, sorted(new)), 3)} in the "
+                f"covariate {self.name!r}. It knows {some(map(repr, self.levels))}."
+            )
+        if len(cases) > FEW_CASES and np.isnan(values).all():
+            return f"The covariate {self.name!r} is empty for every new case."
+        low, high = self.span or (-math.inf, math.inf)
+        if len(far := values[(values < 2 * low - high) | (values > 2 * high - low)]):
+            return (
+                f"The covariate {self.name!r} ran from {low:g} to {high:g} in training, but is far outside "
+                f"that in {count(len(far), 'new case')}, such as {far[0]:g}. Check its unit."
+            )
+        return ""
 
 
 def find_covariates(cohort: Cohort, names: Sequence[str]) -> None:
@@ -84,12 +113,14 @@ def describe_covariates(names: Sequence[str], cases: Sequence[Case]) -> list[Cov
     covariates = []
     for name in names:
         cells = _cells(name, cases)
-        numbers = _numbers(cells)
-        filled = [cell for cell in cells if canonical(cell) not in NO_TEXT]
+        numbers, gaps = _numbers(cells), _gaps(cells)
+        filled = [cell for cell in cells if cell not in gaps]
         if not filled:
             raise RadloomError(f"The covariate {name!r} is empty for every case.")
         levels = sorted(set(usual_spellings(filled).values()), key=canonical)
         words = sum(numbers[cell] is None for cell in filled)
+        if len(levels) <= FEW_LEVELS:  # among grades, `none` is one
+            words += sum(canonical(cell) == "none" for cell in filled)
         is_number = not words or (2 * words < len(filled) and len(levels) > FEW_LEVELS)
         if not is_number and len(levels) > min(MOST_LEVELS, max(FEW_LEVELS, len(filled) // 2)):
             raise RadloomError(
@@ -117,12 +148,26 @@ def _cells(name: str, cases: Sequence[Case]) -> list[str]:
     return [case.covariates[name] for case in cases]
 
 
+def _gaps(cells: Sequence[str]) -> set[str]:
+    """Those that stand for no text. Beside `+`, `-` is a result."""
+    meaningful = {"-"} if any(cell.startswith("+") for cell in cells) else set()
+    return {cell for cell in set(cells) if canonical(cell) in NO_TEXT} - meaningful
+
+
 def _numbers(cells: Sequence[str]) -> dict[str, float | None]:
-    """By cell: NaN for a gap, and None for what is no number."""
-    commas = any(map(DECIMAL_COMMA.fullmatch, cells))
+    """By cell: NaN for a gap, and None for what is no number, or could be two."""
+    texts = {cell: _ungrouped(cell) for cell in set(cells)}
+    commas = any(map(DECIMAL_COMMA.fullmatch, texts.values()))
     numbers: dict[str, float | None] = {}
-    for cell in set(cells):
-        text = canonical(cell.replace("−", "-"))
-        text = text.replace(",", ".") if commas else text
-        numbers[cell] = math.nan if text in NO_NUMBER else float(text) if NUMBER.fullmatch(text) else None
+    for cell, spelt in texts.items():
+        text = canonical(spelt).replace(",", ".") if commas else canonical(spelt)
+        is_number = NUMBER.fullmatch(text) and not (commas and POINT_OR_THOUSANDS.fullmatch(spelt))
+        numbers[cell] = math.nan if text in NO_NUMBER else float(text) if is_number else None
     return numbers
+
+
+def _ungrouped(cell: str) -> str:
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    return next(
+        (text.replace(mark, "") for mark, number in GROUPED.items() if re.fullmatch(number, text)), text
+    )

@@ -15,6 +15,7 @@ from radloom.cohort import labels
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.discover import settle
 from radloom.cohort.giveaways import Rows, screen
+from radloom.cohort.numbers import GROUPED
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import ROLE_OF, find_roles, open_sheet, plain
 from radloom.cohort.tally import Tally
@@ -25,20 +26,15 @@ GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-
 NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 LIKE_A_NUMBER = "[-+$€£(]?\\d[\\d.,'\\s\xa0\u202f]*(e[+-]?\\d+)?[-%)]?"
 THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
-# Thousands separators that cannot be decimal marks, and the numbers that have them.
-GROUPED = {
-    ",": r"[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+",
-    ".": r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+",
-    " ": r"[+-]?[1-9]\d{0,2}( \d{3})+([.,]\d+)?",
-    "'": r"[+-]?[1-9]\d{0,2}('\d{3})+([.,]\d+)?",
-}
 # Row numbers, and PyRadiomics' notes on its input, would give away a sorted table's labels.
 BOOKKEEPING = re.compile(r"(unnamed\d*|index|row|indexlevel\d+|diagnostics.+)?")
 
 
-def read_table(path: Path, settings: CohortSettings, labelled: bool) -> tuple[Cohort, dict[str, Array]]:
-    """The checked cases, and each feature's values in their order."""
-    frame, separator = _load(path, settings, labelled)
+def read_table(
+    path: Path, settings: CohortSettings, labelled: bool, loaded: pd.DataFrame | None = None
+) -> tuple[Cohort, dict[str, Array]]:
+    """The checked cases, and each feature's values in their order. `path` only names a `loaded` table."""
+    frame, separator = _load(path, settings, labelled) if loaded is None else (_numbered(loaded), "")
     header = [str(name) for name in frame.columns]
     if repeated := [name for name, times in Counter(header).items() if name and times > 1]:
         raise RadloomError(f"{path} has more than one column named {some(repeated)}. Rename them.")
@@ -97,13 +93,18 @@ def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.Data
                 frame = pd.read_parquet(file)
             except (pa.ArrowException, OSError) as error:
                 raise RadloomError(f"{path} is a damaged Parquet file ({error}).") from None
-            frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
-            return frame.set_axis(frame.index + 1), ""
+            return _numbered(frame), ""
     sheet = open_sheet(path, settings, ["label"] if labelled else [], labelled)
     blocks = [pd.DataFrame(columns=sheet.header, dtype="str")]
     while block := dict(itertools.islice(sheet.rows, 2000)):  # as Python strings, a whole table is huge
         blocks.append(pd.DataFrame(list(block.values()), list(block), sheet.header, dtype="str"))
     return pd.concat(blocks), sheet.separator
+
+
+def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """With rows that count from 1, and any named index as columns."""
+    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+    return frame.set_axis(frame.index + 1)
 
 
 def as_text(column: pd.Series) -> list[str]:

@@ -117,7 +117,8 @@ class EvaluationSettings(Section):
 
     def is_textbook(self, classifier: str) -> bool:
         """Whether the classifier's own answer stands, in place of one from calibrated probabilities."""
-        return bool(LEARNERS[classifier].build) and not (self.balance or self.tunes(classifier))
+        learner = LEARNERS[classifier]
+        return bool(learner.build) and not (learner.baseline or self.balance or self.tunes(classifier))
 
     def sets(self) -> list[FeatureSet]:
         """The feature sets, each with its classifiers spelt out."""
@@ -172,5 +173,14 @@ class EvaluationSettings(Section):
         return self.model_dump(include=names) | {"tune": {name: self.tunes(name) for name in parts}}
 
     def for_splitting(self) -> Json:
-        names = {"scheme", "folds", "repeats", "train_counts", "seed", "max_rows", "harmonise"}
-        return self.model_dump(include=names) | {"operating_point": bool(self.operating_point)}
+        names = {
+            "scheme",
+            "folds",
+            "repeats",
+            "train_counts",
+            "seed",
+            "max_rows",
+            "harmonise",
+            "operating_point",
+        }
+        return self.model_dump(include=names)

@@ -11,7 +11,7 @@ from radloom.errors import RadloomError
 from radloom.learning.combat import FEWEST_CASES, corrected_sites
 from radloom.learning.dataset import Labels
 from radloom.learning.folds import Fold, assign_folds, training_fold, with_inner_folds
-from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
+from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings, OperatingPoint
 from radloom.wording import canonical, count, some
 
 TRAIN_ONLY, UNUSED = 0, -1
@@ -87,14 +87,31 @@ def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSetti
     _check(made, labels)
     made.notes += _limits([labels[part.train] for part in made.parts(labels)], settings.max_rows)
     if settings.harmonise:
-        made.notes += _unharmonised(list(made.parts(labels)), sites)
+        made.notes += _unharmonised(made, labels, sites)
+    if point := settings.operating_point:
+        made.notes += _out_of_reach(made, labels, point)
     return made
 
 
-def _unharmonised(parts: list[Part], sites: Array) -> list[str]:
+def _out_of_reach(made: Design, labels: Labels, point: OperatingPoint) -> list[str]:
+    """The most extreme of n cases passes a new one n times in n + 1."""
+    at, share = (1, point.sensitivity) if point.sensitivity else (0, point.specificity or 0)
+    fewest = min(labels[part.train].groups_per_class()[at] for part in made.parts(labels))
+    note = (
+        f"A training part has only {count(fewest, 'group')} of the class {labels.classes[at]!r}, too few to "
+        f"set a threshold for {point}. Expect less."
+    )
+    return [note] if fewest / (fewest + 1) < share else []
+
+
+def _unharmonised(made: Design, labels: Labels, sites: Array) -> list[str]:
+    if made.scheme == "site":
+        note = "A site that is left out is new to ComBat, so each was tested uncorrected."
+        alone = " With one site left to train on, no fold was harmonised at all, though the saved model is."
+        return [note + alone if len(set(sites)) == 2 else note]
     left = {
         at
-        for part in parts
+        for part in made.parts(labels)
         for at in part.test[~np.isin(sites[part.test], corrected_sites(sites[part.train]))].tolist()
     }
     note = (

@@ -112,6 +112,7 @@ def _methods(study: Study, extractor: Extractor | None, found: ScoreFindings, ru
             found.resamples,
             baseline,
             study.known.covariates,
+            found.unit if "patients" in found.breakdowns else "",
         ),
         *([maps.method(study, found.maps)] if found.maps else []),
         *(note.text for note in study.split_findings.notes),

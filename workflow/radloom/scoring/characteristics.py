@@ -9,6 +9,7 @@ from radloom.base import Array
 from radloom.cohort.case import Case
 from radloom.cohort.covariates import Covariate
 from radloom.learning.dataset import Labels
+from radloom.learning.patients import patient_names
 from radloom.spreadsheet import Row
 
 SMALL_CELL = 5  # expected cases, below which the chi-squared test is not to be trusted
@@ -18,7 +19,7 @@ FEW_VALUES = 6  # a number with no more than these, such as a stage, is also cou
 
 def characteristics(covariates: Sequence[Covariate], cases: Sequence[Case], labels: Labels) -> list[Row]:
     """A patient counts once in each class that they have, by their first case."""
-    keys = [(case.ties.patient or case.image_id, case.label) for case in cases]
+    keys = list(zip(patient_names(cases).tolist(), labels.y.tolist(), strict=True))
     first = np.sort(list({key: at for at, key in reversed(list(enumerate(keys)))}.values()))
     y = labels.y[first]
     sides = {"all": y >= 0} | {f"class {name}": y == at for at, name in enumerate(labels.classes)}
@@ -42,7 +43,7 @@ def characteristics(covariates: Sequence[Covariate], cases: Sequence[Case], labe
                 row(covariate.name, "median (quartiles)", summaries, _of_numbers(values[known], y[known]))
             )
         for at, level in enumerate(covariate.levels):
-            p = None if at else _of_levels(values[known], y[known])
+            p = None if at else association(values[known], y[known])
             rows.append(row(covariate.name, level, counted(values == at), p))
         if not covariate.levels and 1 < len(levels := np.unique(values[known])) <= FEW_VALUES:
             rows += [row(covariate.name, f"{level:g}", counted(values == level)) for level in levels]
@@ -54,7 +55,9 @@ def characteristics(covariates: Sequence[Covariate], cases: Sequence[Case], labe
 def _quartiles(values: Array) -> str:
     if not len(values):
         return ""
-    low, median, high = (f"{float(f'{each:.3g}'):g}" for each in np.percentile(values, [25, 50, 75]))
+    low, median, high = (
+        f"{each:{'.3g' if abs(each) < 100 else '.0f'}}" for each in np.percentile(values, [25, 50, 75])
+    )
     return f"{median} ({low} to {high})"
 
 
@@ -64,8 +67,8 @@ def _of_numbers(values: Array, y: Array) -> float | None:
     return float(scipy.stats.kruskal(*samples).pvalue) if len(samples) > 1 and np.ptp(values) else None
 
 
-def _of_levels(values: Array, y: Array) -> float | None:
-    """The chi-squared test. With small cells, its p comes from random tables with the same margins."""
+def association(values: Array, y: Array) -> float | None:
+    """The p of the chi-squared test. With small cells, it comes from random tables with the same margins."""
     table = scipy.stats.contingency.crosstab(values, y).count
     if min(table.shape) < 2:
         return None

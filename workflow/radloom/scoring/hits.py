@@ -9,7 +9,7 @@ from radloom.base import Array
 from radloom.cohort.mark import Mark, distance_to_marks
 from radloom.learning.finder.findings import Finding
 from radloom.notes import Note
-from radloom.scoring.measures import resample, with_intervals
+from radloom.scoring.measures import resample, with_intervals, with_one_more
 from radloom.scoring.scores import FrocPoint, Hits
 from radloom.wording import count
 
@@ -55,11 +55,7 @@ def _hits(label: str, images: Sequence[Looked], seed: int) -> Hits:
     groups = np.unique([image.group for image in images], return_inverse=True)[1]
     weights = resample(groups, [np.arange(len(images))], seed).astype(float)
     rate, chance = np.array([(image.hit, image.chance) for image in images]).T @ weights / weights.sum(axis=0)
-    # Resampling cannot show an outcome that it never saw. So each gets one more image, hit or missed.
-    random = np.random.default_rng(seed)
-    rate[1:] += random.beta(1, groups.max() + 1, len(rate) - 1) * (
-        random.integers(2, size=len(rate) - 1) - rate[1:]
-    )
+    rate = with_one_more(rate, int(groups.max()) + 1)
     found = with_intervals({"rate": rate, "lead": rate - chance})
     return Hits(label, len(images), found["rate"], float(chance[0]), found["lead"].low > 0)
 

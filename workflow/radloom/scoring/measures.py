@@ -103,19 +103,27 @@ def ranked_groups(parts: Sequence[Scored], labels: Labels) -> list[int]:
 def _for_few_groups(auc: Array, parts: Sequence[Scored], labels: Labels) -> Array:
     """Where a class has few groups, each resample gets one more of them, ranked all right or all wrong.
 
-    Resampling cannot show a kind of patient that it never saw. For a proportion this is the mid-p interval.
     A model that scores every image alike would tie that patient too.
     """
     if auc.shape[1] == 1:
         return auc
-    sizes, random = ranked_groups(parts, labels), np.random.default_rng(0)
+    sizes = ranked_groups(parts, labels)
     for row, at in zip(auc, scored_classes(len(sizes)), strict=True):
         constant = not any(np.ptp(part.probabilities[:, at]) for part in parts)
         if not constant and 0 < (fewest := min(sizes[at], sum(sizes) - sizes[at])) < FEW_GROUPS:
-            row[1:] += random.beta(1, fewest, len(row) - 1) * (
-                random.integers(2, size=len(row) - 1) - row[1:]
-            )
+            row[:] = with_one_more(row, fewest)
     return auc
+
+
+def with_one_more(resampled: Array, groups: int) -> Array:
+    """Each resample of a share gets one more group, all right or all wrong. That is the mid-p interval.
+
+    Resampling cannot show a kind of patient that it never saw. Two models need not agree on that patient,
+    so each share seeds its own draws.
+    """
+    random, size = np.random.default_rng(round(1e6 * np.nan_to_num(resampled[0]))), len(resampled) - 1
+    pull = random.beta(1, max(groups, 1), size) * (random.integers(2, size=size) - resampled[1:])
+    return np.asarray(resampled + np.r_[0, pull])
 
 
 def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str, Array]:

@@ -20,8 +20,9 @@ def describe(
     resamples: int,
     baseline: str,
     covariates: Sequence[str] = (),
+    averaged: str = "",
 ) -> str:
-    """`baseline` is what the `metadata` row saw, if it ran."""
+    """`baseline` is what the `metadata` row saw, if it ran. `averaged` is what images were averaged into."""
     classifiers = list(dict.fromkeys(item.classifier for item in tried))
     titles = [LEARNERS[name].title.format(**dict(settings)) for name in classifiers]
     sentences = [
@@ -61,6 +62,12 @@ def describe(
         f"AUC compares only images scored by one model. The 95% intervals come from {resamples:,} bootstrap "
         f"resamples of the groups{overlap if len(folds) > 1 else ''}.",
     ]
+    if averaged:
+        sentences.append(f"Each {averaged} was also scored by the mean probability of their images.")
+    sentences.append(
+        "Calibration was assessed by logistic recalibration, and with two classes, net benefit by a decision "
+        "curve."
+    )
     if baseline:
         sentences.append(f"As a baseline, {LEARNERS[METADATA.classifier].title} saw only {baseline}.")
     return " ".join(sentences)

@@ -174,10 +174,20 @@ class Scoreboard:
             for site, size in sorted(largest)
         ]
 
-    def within_sites(self, name: Configuration, sites: Array) -> Estimate:
-        """The AUC over pairs of one site, to which telling the sites apart adds nothing."""
-        parts = self._at_sites(name, sites, sorted(set(sites)))
-        return with_intervals(measures.measure(parts, self.labels, self.weights))["auc"]
+    def within_sites(self, sites: Array) -> dict[str, Estimate]:
+        """The headline rows' AUCs over pairs of one site, to which telling the sites apart adds nothing.
+
+        With covariates, also the `gain`.
+        """
+        aucs = {
+            name.classifier: measures.measure(
+                self._at_sites(name, sites, sorted(set(sites))), self.labels, self.weights
+            )["auc"]
+            for name in self.headlines
+        }
+        if CLINICAL in self.outcomes:
+            aucs["gain"] = aucs[SELECTED.classifier] - aucs[CLINICAL.classifier]
+        return with_intervals(aucs)
 
     def _at_sites(self, name: Configuration, sites: Array, wanted: Sequence[str]) -> list[Scored]:
         return [

@@ -9,7 +9,7 @@ from radloom.base import Array
 from radloom.learning.calibration import NO_SPREAD
 from radloom.learning.outcome import threshold_of
 from radloom.learning.ranking import scored_classes
-from radloom.scoring.measures import Scored, by_class, stretched, with_intervals
+from radloom.scoring.measures import Scored, by_class, stretched, with_intervals, with_one_more
 from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import DecisionCurve, Score, Usefulness
 
@@ -33,7 +33,14 @@ def usefulness(board: Scoreboard) -> Usefulness:
         for position, at in enumerate(scored_classes(len(labels.classes))):
             rows, said = _pooled(parts, at)
             label, positive = labels.classes[at], labels.y[rows] == at
-            values = {title: each[measure][position] for title, measure in AT_A_THRESHOLD.items()}
+            called = np.concatenate([part.predicted for part in parts]) == at
+            among = dict(zip(AT_A_THRESHOLD, (positive, ~positive, called, ~called), strict=True))
+            values = {
+                title: with_one_more(
+                    each[measure][position], len(np.unique(labels.groups[rows[among[title]]]))
+                )
+                for title, measure in AT_A_THRESHOLD.items()
+            }
             setting = {"threshold": float(np.median(thresholds))} if thresholds else {}
             context: dict[str, str | int | float] = {
                 "class": label,

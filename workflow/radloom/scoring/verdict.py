@@ -10,12 +10,15 @@ from radloom.learning.calibration import NO_SPREAD
 from radloom.learning.dataset import Labels
 from radloom.learning.selection import CLINICAL, IMAGES, METADATA, SELECTED
 from radloom.notes import Note
+from radloom.scoring.characteristics import association
 from radloom.scoring.measures import FEW_GROUPS, Scored, ranked_groups
 from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Estimate, Known, Verdict
 from radloom.wording import count, some
 
 SUPPORTED = "supported"
+UNEVEN_SITES = 0.1  # a p-value
+TOO_GOOD = 0.99  # an AUC of the covariates
 FOLLOWING_Z = 2.33  # which independent scores exceed in 1% of cohorts
 
 
@@ -49,7 +52,15 @@ def judge(
     if METADATA in board.outcomes and (baseline := board.row(METADATA).measures["auc"]).low > 0.5:
         warnings.append(_shortcut(known, baseline))
         if known.sites and sites is not None:
-            warnings += _within_sites(board, sites)
+            warnings += _within_sites(board.within_sites(sites))
+    if gain and board.row(CLINICAL).auc > TOO_GOOD:
+        warnings.append(
+            Note(
+                "scores",
+                "The covariates alone are all but perfect. Does one of them restate the label?",
+                "warning",
+            )
+        )
     warnings += few_groups(board.parts(board.outcomes[SELECTED]), board.labels)
     return Verdict(conclusion, f"{conclusion.capitalize()}. {text}", warnings, known.baseline, gain)
 
@@ -100,13 +111,34 @@ def _is_a_rival(board: Scoreboard) -> bool:
     return board.row(METADATA).measures["auc"].low > 0.5 or _follows_the_baseline(board)
 
 
-def _within_sites(board: Scoreboard, sites: Array) -> list[Note]:
-    if math.isnan((auc := board.within_sites(SELECTED, sites)).value):
+def _within_sites(within: dict[str, Estimate]) -> list[Note]:
+    if math.isnan((auc := within[SELECTED.classifier]).value):
         return []
-    text = f"Comparing only cases of the same site, the headline AUC is {auc}."
-    if CLINICAL in board.outcomes:
-        text += f" That of the covariates alone is {board.within_sites(CLINICAL, sites).value:.3f}."
+    text = f"Comparing only cases of the same site, the headline AUC is {auc}"
+    text += f", and the gain from the images {within['gain']}." if "gain" in within else "."
     return [Note("scores", text, "warning")]
+
+
+def judge_external(board: Scoreboard, known: Known, by_patient: Scoreboard | None, sites: Array) -> Verdict:
+    """No baseline is fitted to new cases. If their classes go with the site, it must hold within sites."""
+    labels = board.labels
+    if not np.ptp(labels.y):
+        return Verdict("no AUC", "No AUC. Every labelled case is of one class.", [])
+    verdict = judge(board, known, by_patient)
+    first = np.unique(np.column_stack([labels.groups, labels.y]), axis=0, return_index=True)[1]
+    p = association(sites[first].astype(str), labels.y[first]) if len(set(sites)) > 1 else None
+    if p is None or p > UNEVEN_SITES:
+        return verdict
+    within = board.within_sites(sites)
+    uneven = Note("scores", "The classes are unevenly spread over the new sites.", "warning")
+    verdict.warnings += [uneven, *_within_sites(within)]
+    holds = within["gain"].low > 0 if "gain" in within else within[SELECTED.classifier].low > 0.5
+    if verdict.conclusion == SUPPORTED and not holds:
+        verdict.conclusion = "no better than the site"
+        verdict.text = (
+            f"No better than the site. {_headline(board, known)}, but that does not hold within sites."
+        )
+    return verdict
 
 
 def _follows_the_baseline(board: Scoreboard) -> bool:

@@ -70,7 +70,7 @@ def about(study: Study, best: Configuration, columns: list[str]) -> About:
         is_synthetic(job.plan.notes),
         library_versions(job),
         roles=job.plan.roles or study.table_findings.roles,
-        covariates=study.covariates,
+        covariates=study.trained_covariates,
     )
     if job.plan.shards:
         _add_features(record, study)

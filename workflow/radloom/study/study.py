@@ -56,8 +56,12 @@ class Study:
         return describe_covariates(self.job.settings.covariates, self.cases)
 
     @cached_property
+    def trained_covariates(self) -> list[Covariate]:
+        return [each.as_in([self.cases[row] for row in self.training_rows]) for each in self.covariates]
+
+    @cached_property
     def _clinical(self) -> Array:
-        return encode(self.covariates, self.cases)
+        return encode(self.trained_covariates, self.cases)
 
     @cached_property
     def configurations(self) -> dict[Configuration, list[str]]:
