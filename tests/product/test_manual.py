@@ -84,4 +84,5 @@ def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *PAGES):
         for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             text = (page.parent / target if target else page).read_text(errors="replace")
-            assert not heading or f"# {heading.replace('-', ' ')}\n" in text.lower(), (page.name, heading)
+            plain = re.sub("[,']", "", text.lower())
+            assert not heading or f"# {heading.replace('-', ' ')}\n" in plain, (page.name, heading)
