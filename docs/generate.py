@@ -25,15 +25,28 @@ SETTINGS_HEAD = """\
 
 <!-- Written by `make docs` from the typed settings. -->
 
-Later sources win: the defaults, the preset, the file given to `--config`, then each `--set KEY=VALUE`.
-Lists replace. An unknown key is an error that suggests the nearest one.
+Every setting has a default, so change only those that you need. Give one or two with `--set KEY=VALUE`. The
+value is YAML, so put quotes around the whole argument if it has brackets or spaces.
 
 ```sh
 radloom features demo --out small --set preprocess.size=64 --set 'features.families=[hist, glcm]'
 ```
 
-Plain Snakemake reads `config.yaml`, and takes `--config input=PATH preset=NAME`. Relative paths start from
-the folder that the command is run in.
+For more, write a file and give it with `--config FILE`. Each dot in a key is a level of the file:
+
+```yaml
+preprocess:
+  size: 64
+features:
+  families: [hist, glcm]
+```
+
+`--set` overrides the file, the file overrides a [preset](studies.md), and a preset overrides the defaults.
+A list replaces the earlier list, and is not added to it. An unknown key is an error that suggests the
+nearest one. Relative paths start from the folder that the command is run in.
+
+[Plain Snakemake](clusters.md#plain-snakemake) reads `config.yaml`, and takes
+`--config input=PATH preset=NAME`.
 """
 
 
