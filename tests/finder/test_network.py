@@ -78,12 +78,14 @@ def test_selecting_features_keeps_some_of_each_block():
     assert len(kept) == 6 and sorted(kept[kept < 10]) == [7, 8, 9]
 
 
-def test_only_two_classifiers_see_its_columns():
+def test_only_three_classifiers_see_its_columns():
     found = configurations(EvaluationSettings(), ["hist_a", "hist_b", *COLUMNS])
     assert {str(name): len(columns) for name, columns in found.items() if len(columns) > 2} == {
         "logistic on network": 2000,
+        "ridge on network": 2000,
         "svm_rbf on network": 2000,
         "logistic on all": 2002,
+        "ridge on all": 2002,
         "svm_rbf on all": 2002,
     }
     assert found["bagging", "named"] == ["hist_a", "hist_b"]

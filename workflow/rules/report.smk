@@ -6,7 +6,7 @@ rule model:
         **PICTURES,
         cohort=session.cohort(),
         outcomes=expand(OUTCOMES, classifier=plan.classifiers),
-        archived=session.archived("scores"),
+        summarised=path(".radloom/scores.json"),  # so that no model is saved before its scores are
         stamp=stamp("model"),
     output:
         about=path("model/model.json"),

@@ -68,6 +68,9 @@ class Measurer:
                 "This model was trained with masks, so each new image needs one too: x_mask.png beside "
                 "x.png, an RTSTRUCT or SEG, a sheet with a `mask` column, or in Python (image, mask) tuples."
             )
+        with one_thread():
+            if not self._checked_kinds:
+                check_tiles(self.about, settings)
         extractor = Extractor(settings.features, self.about.masked, same_slices=self.about.probes is None)
         if lost := [name for name in self.about.features if name not in extractor.columns]:
             raise RadloomError(
@@ -86,8 +89,6 @@ class Measurer:
         stated = "patient" in cohort.roles or settings.patient != "auto"
         cases, names, good, failures = [], [], [], {}
         with one_thread():
-            if not self._checked_kinds:
-                check_tiles(self.about, settings)
             for case, own, result in zip(
                 cohort.cases, own_names(cohort.cases, stated), parallel_map(work, new, cores), strict=True
             ):
@@ -126,6 +127,11 @@ class Measurer:
         }
         if not any("volume" in kind for kind in self.about.probes or ()):
             fixed = {**fixed, "series": "none"}  # a model of slices scores slices
+            if (
+                isinstance(stored := self.about.settings["preprocess"], dict)
+                and stored.get("slices") == "auto"
+            ):
+                fixed = {**fixed, "preprocess": {"slices": "all"}}  # and a stack by their mean, not in 3D
         # The labels must come from the column that they came from in the study, whatever else the sheet has.
         label = self.about.roles.get("label", "label")
         pinned = {} if canonical(label) == "label" else {"label": label}

@@ -51,14 +51,15 @@ def print_outcome(root: Path, plan: Plan) -> None:
     noun = "case" if any(part.scan for part in plan.parts) else "image"
     if not split:
         return console.print(
-            f"{table.rows:,} {noun}s x {table.columns:,} features: {root / 'features.parquet'}"
+            f"{count(table.rows, noun)} x {count(table.columns, 'feature')}: {root / 'features.parquet'}"
         )
     scores = typed_json.read(root / findings.SCORES, findings.ScoreFindings)
     ranked, baselines = rank(scores.summary)
     images = count(table.rows, f"synthetic {noun}" if is_synthetic(plan.notes) else noun)
     title = f"{images} in {scores.groups:,} groups; {count(table.columns, 'feature')}; {split.description}"
     console.print(
-        f"\n{title}" + (f"; the best {MOST_ROWS} of {len(ranked)}" if len(ranked) > MOST_ROWS else "")
+        f"\n{title}"
+        + (f"; the best {MOST_ROWS} of {len(ranked)} configurations" if len(ranked) > MOST_ROWS else "")
     )
     print_scores(ranked[:MOST_ROWS] + baselines, "")
     if by_patient := rank(scores.breakdowns.get("patients", []))[1]:

@@ -11,6 +11,7 @@ from rich.console import Console
 
 from radloom.results.job import PROGRESS
 from radloom.results.plan import Plan
+from radloom.wording import count
 
 # Markup is off, so that brackets in users' text stay text.
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -80,6 +81,8 @@ class Display:
             self._bar.tasks[0].finished_time = None  # the clock runs on after the last image
             if stage != self._stage and not console.is_terminal:
                 console.print(
-                    STAGES[stage] + (f": {self._total:,} images" if stage == "extract" else "") + " ..."
+                    STAGES[stage]
+                    + (f": {count(self._total, 'image')}" if stage == "extract" else "")
+                    + " ..."
                 )
             self._stage = stage
