@@ -45,7 +45,7 @@ def test_a_wrong_setting_says_what_to_do(assignment, message):
 
 def test_by_default_every_classifier_sees_all_and_one_sees_each_family():
     found = configured("features.families=[hist, fft]")
-    assert len(found) == 13 and [tuple(name) for name in found][-2:] == [
+    assert len(found) == 14 and [tuple(name) for name in found][-2:] == [
         ("logistic", "hist"),
         ("logistic", "fft"),
     ]
