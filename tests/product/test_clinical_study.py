@@ -93,7 +93,7 @@ def test_an_external_test_has_its_own_report_and_a_row_per_patient(study, tmp_pa
     new.assign(label=new["label"].replace("dead", "deceased")).to_csv("new.csv", index=False)
     printed = radloom("predict", study[0], "new.csv", "--out", "s.csv")
     remedy = shlex.split(re.search(r"as in (--set '.*')", printed)[1])
-    assert "no AUC" in printed
+    assert "No AUC" in printed
     printed = radloom("predict", study[0], "new.csv", "--out", "s.csv", *remedy)
     assert "The images add to the covariates" in printed and "Not harmonised" not in printed
     assert [row["classifier"] for row in rows("s_metrics.csv")] == ["selected", "images", "clinical"]

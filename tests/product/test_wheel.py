@@ -32,7 +32,7 @@ def test_the_wheel_runs_the_readme_from_an_empty_folder(tmp_path):
     assert [path.name for path in empty.iterdir()] == ["results"] and "synthetic" in said
     scores = summary(empty / "results")
     assert (
-        len({classifier for classifier, _ in scores}) == 14
+        len({classifier for classifier, _ in scores}) == 17
         and 0.7 < float(scores["selected", ""]["auc"]) < 0.97
     )
     assert scores["selected", ""]["cohort"] == "synthetic"
