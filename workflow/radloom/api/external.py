@@ -14,6 +14,7 @@ from radloom.cohort.case import warn_about
 from radloom.learning.dataset import Labels
 from radloom.learning.feature_sets import Configuration
 from radloom.learning.folds import Fold
+from radloom.learning.outcome import Outcome
 from radloom.learning.patients import Patients, patient_names, unit_of
 from radloom.learning.selection import SELECTED
 from radloom.learning.settings import EvaluationSettings
@@ -47,11 +48,12 @@ def external_test(model: StudyModel, batch: Batch, predictions: Sequence[Predict
     )
     test = ExternalTest(notes=_unknown_classes(labels, class_of, model.classes) + notes)
     saved = Configuration(model.about.classifier, model.about.feature_set)
+    outcomes = model.outcomes(batch) if parts else {}
     for name, rows in parts.items():
         items = [predictions[at] for at in rows]
         y = np.array([model.classes.index(class_of[item.case.label]) for item in items])
         groups = np.unique([item.seen.group for item in items], return_inverse=True)[1]
-        board = _scoreboard(model, batch, rows, Labels(model.classes, y, groups))
+        board = _scoreboard(outcomes, rows, Labels(model.classes, y, groups))
         context: dict[str, str | int | float] = {"images_scored": len(rows), "tested": name}
         for row in map(board.row, reversed(board.headlines)):
             test.scores.append(
@@ -107,11 +109,11 @@ def _parts(predictions: Sequence[Prediction], labelled: list[int]) -> tuple[dict
     return parts if new else {}, notes + warn_about(unchecked, "patients", finding)
 
 
-def _scoreboard(model: StudyModel, batch: Batch, rows: list[int], labels: Labels) -> Scoreboard:
+def _scoreboard(of_batch: dict[Configuration, Outcome], rows: list[int], labels: Labels) -> Scoreboard:
     everyone = np.arange(len(rows))
     outcomes = {
         name: [replace(said, probabilities=said.probabilities[rows], predicted=said.predicted[rows])]
-        for name, said in model.outcomes(batch).items()
+        for name, said in of_batch.items()
     }
     return Scoreboard(
         labels, [Fold(1, 1, everyone[:0], everyone[:0], everyone)], outcomes, EvaluationSettings()

@@ -55,7 +55,8 @@ def check_pipeline(pipeline: Any, name: str, training: Dataset, settings: Evalua
     last, width = pipeline[-1], pipeline[:-1].transform(np.zeros((1, columns))).shape[1]
     require(len(last.classes_) == classes, "its pipeline has other classes")
     if isinstance(last, Baseline):
-        require(type(last := last.forest_) is Forest, "its model of the covariates lacks a forest")
+        last = last.forest_
+        require(type(last) is Forest, "its model of the covariates lacks a forest")
     if isinstance(last, DecisionTreeClassifier):
         tree = last.tree_
         require(

@@ -35,24 +35,24 @@ class Patients:
     """A cohort's labels, folds and outcomes, with a row for each patient."""
 
     def __init__(self, names: Array, labels: Labels, settings: EvaluationSettings) -> None:
-        _, first, self._of_image = np.unique(names, return_index=True, return_inverse=True)
-        self.labels, self._of_images, self._settings = labels[first], labels, settings
-        self.have_one_label = bool((self.labels.y[self._of_image] == labels.y).all())
+        _, first, self._patient_of = np.unique(names, return_index=True, return_inverse=True)
+        self.labels, self._image_labels, self._settings = labels[first], labels, settings
+        self.have_one_label = bool((self.labels.y[self._patient_of] == labels.y).all())
         self.have_several_images = len(first) < len(names)
 
     def fold(self, fold: Fold) -> Fold:
         rows, inner = fold.training(self._settings.max_rows)
-        train, first = np.unique(self._of_image[rows], return_index=True)
-        return Fold(fold.repeat, fold.number, train, inner[first], np.unique(self._of_image[fold.test]))
+        train, first = np.unique(self._patient_of[rows], return_index=True)
+        return Fold(fold.repeat, fold.number, train, inner[first], np.unique(self._patient_of[fold.test]))
 
     def outcome(self, outcome: Outcome, fold: Fold) -> Outcome:
         """An operating point is set again, since means vary less than images."""
-        probabilities = patient_means(outcome.probabilities, self._of_image[fold.test])
-        bars = np.array(outcome.cutoffs or cutoffs(self._of_images.y[fold.train], self._settings))
+        probabilities = patient_means(outcome.probabilities, self._patient_of[fold.test])
+        bars = np.array(outcome.cutoffs or cutoffs(self._image_labels.y[fold.train], self._settings))
         made = replace(
             outcome, probabilities=probabilities, predicted=answer(probabilities, bars), cutoffs=bars.tolist()
         )
         if not len(outcome.inner):
             return made
-        made.inner = patient_means(outcome.inner, self._of_image[fold.training(self._settings.max_rows)[0]])
+        made.inner = patient_means(outcome.inner, self._patient_of[fold.training(self._settings.max_rows)[0]])
         return at_operating_point(made, self.labels, self.fold(fold), self._settings)

@@ -15,6 +15,8 @@ from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings, Operating
 from radloom.wording import canonical, count, some
 
 TRAIN_ONLY, UNUSED = 0, -1
+INNER_FOLDS = 3
+INNER_FOLDS_OF_HOLDOUT = 5  # with one test part, a single blend decides the headline
 ONE_REPEAT_ABOVE = 5000
 ATTEMPTS = 100
 
@@ -36,15 +38,16 @@ class Design:
     notes: list[str] = field(default_factory=list)
 
     def folds(self, labels: Labels, seed: int) -> list[Fold]:
-        # With one test part, a single choice decides the headline, so it gets more inner folds.
-        inner = 5 if self.scheme == "holdout" else 3
+        inner = INNER_FOLDS_OF_HOLDOUT if self.scheme == "holdout" else INNER_FOLDS
         return [training_fold(*part, labels, inner, seed) for part in self.parts(labels)]
 
     def final_fold(self, labels: Labels, seed: int) -> Fold | None:
         """All the cases, for the saved model. Under the user's split, the scored model is saved."""
         everyone = np.arange(len(labels.y))
         return (
-            None if self.scheme == "holdout" else training_fold(0, 0, everyone, everyone[:0], labels, 3, seed)
+            None
+            if self.scheme == "holdout"
+            else training_fold(0, 0, everyone, everyone[:0], labels, INNER_FOLDS, seed)
         )
 
     def parts(self, labels: Labels) -> Iterator[Part]:

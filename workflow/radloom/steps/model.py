@@ -40,10 +40,7 @@ def run(job: Job) -> None:
     dataset, rows = study.dataset(_columns(study, model.selection)), study.training_rows
     only = next(iter(study.configurations)) if len(study.configurations) == 1 else SELECTED
     about = model_record.about(study, only, dataset.columns)
-    about.finder_votes, about.by_patient = (
-        model.finder_votes,
-        bool(study.patients or not study.known.patients),
-    )
+    about.finder_votes = model.finder_votes
     training = model_record.likenesses(study, [*(study.samples[row] for row in rows), *_teachers(study)])
     for name, data in saved_model.dump(model, about, dataset, rows, training):
         job.write(job.output(OUTPUT_OF[name]), data)

@@ -71,6 +71,7 @@ def about(study: Study, best: Configuration, columns: list[str]) -> About:
         library_versions(job),
         roles=job.plan.roles or study.table_findings.roles,
         covariates=study.trained_covariates,
+        by_patient=bool(study.patients) or not study.known.patients,
     )
     if job.plan.shards:
         _add_features(record, study)
