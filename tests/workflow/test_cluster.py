@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 
 import pytest
@@ -14,10 +15,20 @@ ON_SLURM = (
     *("--profile", "slurm", "--", "--slurm-status-command", "squeue", "--slurm-no-account"),
     *("--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"),
 )
+# A busy cluster is slow to answer Snakemake, which loses sight of its jobs while it waits.
+SLOW_SQUEUE = """#!/bin/sh
+{squeue} "$@"
+trap "" INT
+for _ in $(seq 150); do
+    {squeue} -h | grep -q " R " || break
+    touch {folder}/asking
+    sleep 0.2
+done
+"""
 HANG_UP = """
-"$@" > said 2>&1 &
-for _ in $(seq 300); do
-    squeue -h | grep -q " R " && grep -qs "SLURM jobid" on*/logs/*.log && break
+PATH="$PWD/bin:$PATH" "$@" > said 2>&1 &
+for _ in $(seq 600); do
+    [ -e asking ] && break
     sleep 0.2
 done
 kill -HUP $!
@@ -59,6 +70,10 @@ def test_a_dropped_connection_cancels_the_jobs_before_the_lock_is_free(finished,
     plugin.write_text(
         f"import os, time\ntime.sleep(100 * ('SLURM_JOB_ID' in os.environ))\n{plugin.read_text()}"
     )
+    (squeue := finished / "bin/squeue").parent.mkdir()
+    squeue.write_text(SLOW_SQUEUE.format(squeue=shutil.which("squeue"), folder=finished))
+    squeue.chmod(0o755)
     call(*sandbox, "sh", "-c", HANG_UP, "sh", *STUDY, *PLUGIN, *ON_SLURM, cwd=finished)
     log = "".join(path.read_text() for path in finished.glob("on a cluster/logs/*.log"))
-    assert "SLURM jobid" in log and not (finished / "left").read_text()
+    assert "SLURM jobid" in log and (finished / "asking").exists()
+    assert not (finished / "left").read_text()

@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 
+from radloom.launch.slurm import SlurmJobs
 from radloom.steps import warm
 
 
@@ -26,12 +27,22 @@ def _die_with_launcher(pipe: int, patience: float) -> None:
 
 def _snakemake(pipe: int, patience: float) -> None:
     threading.Thread(target=_die_with_launcher, args=(pipe, patience), daemon=True).start()
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+    jobs = SlurmJobs()
+
+    def interrupt(*_: object) -> None:
+        jobs.cancel()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
     gc.set_threshold(200_000)  # collecting during imports is a good part of the start-up
     from snakemake.cli import main
 
     try:
         main()
+    except SystemExit as stop:
+        if stop.code:  # also any that was being submitted at the interruption
+            jobs.cancel()
+        raise
     finally:  # Snakemake's rate limiter leaves a timer running, which would hold up the exit for a second
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
