@@ -61,6 +61,17 @@ def test_order_spelling_and_blank_cells_make_no_difference(found, seed):
     assert found([rows[at] for at in random.permutation(len(rows))], covariates=["age"]).cases == clean.cases
 
 
+def test_a_minus_is_a_result_in_a_column_that_has_a_plus(found):
+    rows = [row | {"er": "+" if at < 4 else "-"} for at, row in enumerate(listing())]
+    rows[4]["er"], rows[5]["age"] = "", "-"
+    cases = found(rows, covariates=["er", "age"]).cases
+    assert [case.covariates["er"] for case in cases] == ["+", "+", "-", "-", "-", "-"]
+    assert cases[2].covariates["age"] == "42"
+    rows[1]["er"] = "-"
+    with pytest.raises(RadloomError, match=r"disagree on the covariate 'er': p0 \(\+ and -\)"):
+        found(rows, covariates=["er"])
+
+
 def test_a_sheet_of_labels_names_scans_too(found):
     assert files(found(listing(), ".", labels="sheet.csv")) == files(found(listing()))
 

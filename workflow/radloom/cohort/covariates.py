@@ -64,7 +64,8 @@ class Covariate:
         """How new cases are unlike the training ones, in a sentence. Empty if they are not."""
         values, cells = self.values(cases), _cells(self.name, cases)
         if self.levels and (
-            new := {cell for cell, gap in zip(cells, np.isnan(values), strict=True) if gap} - _gaps(cells)
+            new := {cell for cell, gap in zip(cells, np.isnan(values), strict=True) if gap}
+            - gaps_among(cells)
         ):
             return (
                 f"Taken for empty, since no training case had them: {some(map(repr, sorted(new)), 3)} in the "
@@ -113,7 +114,7 @@ def describe_covariates(names: Sequence[str], cases: Sequence[Case]) -> list[Cov
     covariates = []
     for name in names:
         cells = _cells(name, cases)
-        numbers, gaps = _numbers(cells), _gaps(cells)
+        numbers, gaps = _numbers(cells), gaps_among(cells)
         filled = [cell for cell in cells if cell not in gaps]
         if not filled:
             raise RadloomError(f"The covariate {name!r} is empty for every case.")
@@ -148,8 +149,8 @@ def _cells(name: str, cases: Sequence[Case]) -> list[str]:
     return [case.covariates[name] for case in cases]
 
 
-def _gaps(cells: Sequence[str]) -> set[str]:
-    """Those that stand for no text. Beside `+`, `-` is a result."""
+def gaps_among(cells: Sequence[str]) -> set[str]:
+    """The cells of a whole column that stand for no value. Where the column has `+`, `-` is a result."""
     meaningful = {"-"} if any(cell.startswith("+") for cell in cells) else set()
     return {cell for cell in set(cells) if canonical(cell) in NO_TEXT} - meaningful
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from radloom.cohort.case import Case, Cohort
-from radloom.cohort.covariates import NO_TEXT
+from radloom.cohort.covariates import gaps_among
 from radloom.cohort.headers import Tags
 from radloom.cohort.labels import usual_spellings
 from radloom.cohort.parts import Part
@@ -146,12 +146,18 @@ def _check_once_each(cohort: Cohort, scans_of: dict[str, list[str]]) -> None:
 
 def _joined(cohort: Cohort, rows_of: dict[str, list[Case]], settings: CohortSettings) -> list[Case]:
     clinical = set(map(plain, settings.covariates))
+    headers = dict.fromkeys(header for row in cohort.cases for header in row.covariates)
+    gaps_of = {
+        header: gaps_among([row.covariates.get(header, "") for row in cohort.cases])
+        for header in headers
+        if plain(header) in clinical
+    }
     disputed: dict[str, list[str]] = defaultdict(list)
     for name, rows in rows_of.items():
         case = rows[0]
-        for header in (header for header in case.covariates if plain(header) in clinical):
-            cells = {canonical(cell): cell for row in rows for cell in [row.covariates.get(header, "")]}
-            filled = [cell for value, cell in cells.items() if value not in NO_TEXT]
+        for header, gaps in gaps_of.items():
+            cells = (row.covariates.get(header, "") for row in rows)
+            filled = list({canonical(cell): cell for cell in cells if cell not in gaps}.values())
             if len(filled) > 1:
                 disputed[f"covariate {header!r}"].append(f"{name} ({' and '.join(filled)})")
             for row in rows:
