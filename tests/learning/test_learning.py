@@ -10,11 +10,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.fitting import evaluate, fit, train, unchecked
 from radloom.learning.folds import training_fold
-from radloom.learning.forest import Forest
+from radloom.learning.forest import Forest, Tree
 from radloom.learning.pairwise import Neighbours
 from radloom.learning.settings import EvaluationSettings
 
@@ -79,6 +80,24 @@ def test_a_rare_class_is_found_and_its_probabilities_are_calibrated():
     )
     assert outcome.predicted[truth == 1].mean() > 0.65 and outcome.predicted[truth == 0].mean() < 0.35
     assert outcome.probabilities[:, 1].mean() == pytest.approx(0.1, abs=0.015)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_tree_is_scikit_learns(seed):
+    """Leaves are large enough that no two splits are equally good. Some columns have ties, or one value."""
+    random = np.random.default_rng(seed)
+    y = np.arange(400) % (2 + seed % 3)
+    X = random.normal(size=(400, 6)) + 0.4 * y[:, None]
+    X[:, 0], X[:, 1], X[:, 2] = X[:, 0].round(), X[:, 1].round(1), 5
+    limit = {"max_depth": 3} if seed % 2 else {"max_leaf_nodes": 6}
+    options = limit | {"min_samples_leaf": 15, "class_weight": "balanced" if seed % 4 > 1 else None}
+    ours, theirs = (kind(**options).fit(X[:299], y[:299]) for kind in (Tree, DecisionTreeClassifier))
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-12)
+
+
+def test_a_whole_tree_tells_apart_all_rows_that_differ():
+    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1], [1, 1]]), np.array([0, 1, 1, 0, 1])
+    assert Tree().fit(X, y).predict_proba(X)[:, 1].tolist() == [0, 1, 1, 0.5, 0.5]
 
 
 def test_the_forest_scores_like_scikit_learns():

@@ -55,10 +55,11 @@ def put(array, value):
 
 
 TAMPERINGS = {
-    "a tree's child outside it": ("tree", lambda p: put(p[-1].tree_.children_left, 10**6), "points outside"),
-    "a tree that loops": ("tree", lambda p: put(p[-1].tree_.children_right, 0), "points outside"),
-    "a tree's feature": ("tree", lambda p: put(p[-1].tree_.feature, 99), "points outside"),
+    "a tree's child outside it": ("tree", lambda p: put(p[-1].children_, 10**6), "points outside"),
+    "a tree that loops": ("tree", lambda p: put(p[-1].children_[:, 1], 0), "points outside"),
+    "a tree's feature": ("tree", lambda p: put(p[-1].feature_, 99), "points outside"),
     "a forest that loops": ("bagging", lambda p: put(p[-1].children_, 0), "points outside"),
+    "a forest's leaves": ("bagging", lambda p: setattr(p[-1], "shares_", p[-1].shares_[:3]), "cut short"),
     "a support vector": ("svm_rbf", lambda p: put(p[-1].support_, 10**6), "no training row"),
     "a cache folder": ("logistic", lambda p: p.set_params(memory="."), "no plain pipeline"),
     "another step": ("logistic", lambda p: p.steps.insert(1, ("more", p[1])), "steps are not those"),

@@ -57,6 +57,15 @@ def test_the_model_scores_pictures_and_volumes_as_it_did_and_refuses_what_has_ch
         model.predict([(oblong, masks)])
 
 
+@pytest.mark.filterwarnings("ignore:The model was saved by another scikit-learn")
+@pytest.mark.parametrize("name", ["tree", "bagging"])
+def test_stored_trees_score_as_they_did(name):
+    with tarfile.open(STORED / "trees.tar.xz") as archive:
+        archive.extractall(".", filter="data")
+    now, then = api.load_model(name).predict("new.csv"), pd.read_csv(f"{name}.csv")
+    np.testing.assert_allclose(now.filter(like="probability"), then.filter(like="probability"), atol=1e-5)
+
+
 def test_a_whole_results_folder_verifies_explains_predicts_and_reruns(released):
     assert "match their recorded hashes" in radloom("verify", "results")
     assert "ensemble" in radloom("explain", "results", "normal/00.png")

@@ -141,7 +141,7 @@ def _svm_sigmoid(context: Context) -> Steps:
 
 
 def _tree(context: Context) -> Steps:
-    from sklearn.tree import DecisionTreeClassifier
+    from radloom.learning.forest import Tree
 
     def ranges(rows: int) -> dict[str, tuple[int, int]]:
         return {
@@ -150,7 +150,7 @@ def _tree(context: Context) -> Steps:
         }
 
     return Steps(
-        {"classify": DecisionTreeClassifier(class_weight=context.weight, random_state=context.settings.seed)},
+        {"classify": Tree(class_weight=context.weight, seed=context.settings.seed)},
         {"classify__max_depth": [3, 8], "classify__min_samples_leaf": [10, 3]},
         ranges,
     )

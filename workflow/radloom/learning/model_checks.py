@@ -1,6 +1,6 @@
 """Checks a stored model before it is used, since its folder may come from anywhere.
 
-skops keeps out foreign code, but not values that would make scikit-learn read outside an array, walk a tree
+skops keeps out foreign code, but not values that would make compiled code read outside an array, walk a tree
 for ever, or open files.
 """
 
@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 from radloom.base import Array
 from radloom.learning.baseline import Baseline
 from radloom.learning.dataset import Dataset
 from radloom.learning.finder.model import Finder, pool
 from radloom.learning.fitting import assemble
-from radloom.learning.forest import Forest
+from radloom.learning.forest import Forest, Trees
 from radloom.learning.learners import CLASSIFIERS, CLINICAL, LEARNERS, Parameters
 from radloom.learning.settings import EvaluationSettings
 
@@ -57,19 +56,8 @@ def check_pipeline(pipeline: Any, name: str, training: Dataset, settings: Evalua
     if isinstance(last, Baseline):
         last = last.forest_
         require(type(last) is Forest, "its model of the covariates lacks a forest")
-    if isinstance(last, DecisionTreeClassifier):
-        tree = last.tree_
-        require(
-            0 < tree.node_count <= tree.capacity and last.n_features_in_ == width, "its tree is cut short"
-        )
-        _check_nodes(tree.children_left >= 0, tree.children_left, tree.children_right, tree.feature, width)
-        require((tree.children_left >= -1).all(), "a tree's node points outside it")
-    elif isinstance(last, Forest):
-        _check_nodes(last.feature_ >= 0, last.children_[:, 0], last.children_[:, 1], last.feature_, width)
-        require(
-            0 < last.trees <= len(last.roots_) and _within(last.roots_, len(last.feature_)),
-            "its forest lacks trees",
-        )
+    if isinstance(last, Trees):
+        _check_trees(last, width, classes)
     elif isinstance(last, SVC):
         vectors = len(last.support_)
         require(
@@ -96,11 +84,20 @@ def check_finder(finder: Finder, classes: int) -> None:
     require(len(scores) == len(finder.calibration.offsets) == classes, "its finder has other classes")
 
 
-def _check_nodes(splits: Array, left: Array, right: Array, feature: Array, columns: int) -> None:
+def _check_trees(trees: Trees, columns: int, classes: int) -> None:
     """A child always comes after its parent, so that every walk ends."""
-    at = np.flatnonzero(splits)
-    onward = all(((child[at] > at) & (child[at] < len(splits))).all() for child in (left, right))
-    require(onward and _within(feature[at], columns), "a tree's node points outside it")
+    nodes = len(trees.feature_)
+    shapes = [each.shape for each in (trees.feature_, trees.threshold_, trees.children_, trees.shares_)]
+    require(shapes == [(nodes,), (nodes,), (nodes, 2), (nodes, classes)], "its trees are cut short")
+    require(0 < trees.trees <= len(trees.roots_) and _within(trees.roots_, nodes), "its forest lacks trees")
+    splits = np.flatnonzero(trees.feature_ >= 0)
+    children = trees.children_[splits]
+    require(
+        (children > splits[:, None]).all()
+        and _within(children, nodes)
+        and _within(trees.feature_[splits], columns),
+        "a tree's node points outside it",
+    )
 
 
 def _within(indices: Array, size: int) -> bool:

@@ -17,6 +17,7 @@ from radloom.base import Array, Json
 from radloom.cohort.recognising import Likenesses
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
+from radloom.learning import format_1
 from radloom.learning.about import SETTINGS, About
 from radloom.learning.blend import Blend
 from radloom.learning.calibration import Calibration
@@ -39,15 +40,14 @@ TRUSTED = [
     "radloom.learning.baseline.Baseline",
     "radloom.learning.blocks.Blocks",
     "radloom.learning.forest.Forest",
+    "radloom.learning.forest.Tree",
     "radloom.learning.pairwise.Kernel",
     "radloom.learning.pairwise.Neighbours",
     "radloom.learning.pairwise.Pairwise",
     "radloom.learning.squash.Squash",
     "sklearn.feature_selection._univariate_selection.f_classif",
-    "sklearn.tree._tree.Tree",
 ]
 FINDER = "finder_"  # how its arrays in training.npz start
-FORMAT_1_PACKAGE = b'"radloom.evaluation.learning.'
 
 
 @dataclass
@@ -172,12 +172,18 @@ def _load(folder: Path) -> SavedModel:
             "pipelines.skops is another model's, or model.json was edited",
         )
     refit = about.versions["scikit-learn"] != sklearn.__version__
-    pipelines = [None] * len(decision.members) if refit else _read(folder / "pipelines.skops", version)
+    trees = format_1.stored_trees(folder / "pipelines.skops") if version == 1 else []
+    pipelines = [] if refit or any(trees) else _read(folder / "pipelines.skops", version)
+    require({len(trees), len(pipelines)} <= {0, len(decision.members)}, "pipelines.skops is another model's")
     members = [
         _member(
-            item, pipeline, dataset[arrays[f"rows_{item.classifier}"]], arrays.get(f"combat_{at}"), settings
+            item,
+            pipelines[at] if pipelines else trees[at] if trees else None,
+            dataset[arrays[f"rows_{item.classifier}"]],
+            arrays.get(f"combat_{at}"),
+            settings,
         )
-        for at, (item, pipeline) in enumerate(zip(decision.members, pipelines, strict=True))
+        for at, item in enumerate(decision.members)
     ]
     model = _model(decision, members, about)
     if f"{FINDER}weights" in arrays:
@@ -191,19 +197,25 @@ def _load(folder: Path) -> SavedModel:
 
 def _member(
     item: _Member,
-    pipeline: Pipeline | None,
+    stored: Pipeline | format_1.StoredTrees | None,
     training: Dataset,
     combat: Array | None,
     settings: EvaluationSettings,
 ) -> Fitted:
-    """Without a `pipeline`, it is fitted again."""
+    """Whatever is not `stored` is fitted again."""
     columns = training.columns if item.columns is None else [training.columns[at] for at in item.columns]
     correction = None if combat is None else ComBat(item.sites or [], *combat)
     training = harmonised(training.with_columns(columns), correction)
     width = LEARNERS[item.classifier].sees(training).shape[1]
     check_parameters(item.classifier, item.parameters, len(training), width, settings)
-    if pipeline is None:
-        pipeline = train(item.classifier, item.parameters, training, settings)
+    pipeline = (
+        stored
+        if isinstance(stored, Pipeline)
+        else train(item.classifier, item.parameters, training, settings)
+    )
+    if isinstance(stored, format_1.StoredTrees):
+        pipeline[0].statistics_ = stored.means  # so that another study's trees are noticed
+        pipeline[-1].plant(stored.trees)
     check_pipeline(pipeline, item.classifier, training, settings)
     return Fitted(
         item.classifier, pipeline, item.parameters, item.calibration, np.empty(0), columns, correction
@@ -235,7 +247,7 @@ def _check_training(about: About, decision: _Decision, dataset: Dataset, arrays:
 
 
 def _read(path: Path, version: int) -> list[Pipeline]:
-    data = path.read_bytes() if version > 1 else _from_format_1(path)
+    data = path.read_bytes() if version > 1 else format_1.with_todays_names(path)
     try:
         return list(skops.io.loads(data, trusted=TRUSTED))
     except skops.io.exceptions.UntrustedTypesFoundException:
@@ -243,15 +255,3 @@ def _read(path: Path, version: int) -> list[Pipeline]:
         raise RadloomError(
             f"{path} holds {some(foreign)}, which no radloom model does. It was not loaded."
         ) from None
-
-
-def _from_format_1(path: Path) -> bytes:
-    """skops names each class by its module, and format 1 had radloom's own in another package."""
-    buffer = io.BytesIO()
-    with ZipFile(path) as old, ZipFile(buffer, "w") as new:
-        for name in old.namelist():
-            data = old.read(name)
-            new.writestr(
-                name, data.replace(FORMAT_1_PACKAGE, b'"radloom.learning.') if name == "schema.json" else data
-            )
-    return buffer.getvalue()
