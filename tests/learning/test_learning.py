@@ -2,8 +2,10 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.neighbors import KNeighborsClassifier
@@ -16,6 +18,7 @@ from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.fitting import evaluate, fit, train, unchecked
 from radloom.learning.folds import training_fold
 from radloom.learning.forest import Forest, Tree
+from radloom.learning.logistic import Logistic
 from radloom.learning.pairwise import Neighbours
 from radloom.learning.settings import EvaluationSettings
 
@@ -57,12 +60,16 @@ def test_tuning_agrees_with_grid_search():
 
 
 @pytest.mark.parametrize("C", [0.001, 1.0])
-def test_a_stored_c_means_the_same_penalty_in_any_scikit_learn(C):
+def test_a_stored_c_weighs_the_summed_log_loss(C):
     X, labels, _ = problem()
     pipeline = train("logistic", {"classify__C": C}, Dataset.of(X, labels), PLAIN)
     # At the optimum, the gradient of C × the summed log loss cancels that of half the squared norm.
-    pull = C * pipeline[:-1].transform(X).T @ (labels.y - pipeline.predict_proba(X)[:, 1])
-    assert pipeline[-1].coef_[0] == pytest.approx(pull, abs=0.03 * C)
+    pull = (
+        C
+        * pipeline[:-1].transform(X).T
+        @ (labels.y - scipy.special.expit(pipeline.decision_function(X)[:, 1]))
+    )
+    assert pipeline[-1].weights_[:, 1] == pytest.approx(pull, abs=0.03 * C)
 
 
 def test_fitting_hides_no_deprecation(recwarn):
@@ -80,6 +87,19 @@ def test_a_rare_class_is_found_and_its_probabilities_are_calibrated():
     )
     assert outcome.predicted[truth == 1].mean() > 0.65 and outcome.predicted[truth == 0].mean() < 0.35
     assert outcome.probabilities[:, 1].mean() == pytest.approx(0.1, abs=0.015)
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+@pytest.mark.parametrize(
+    ("classes", "columns", "C"), [(2, 5, 1.0), (2, 200, 0.1), (3, 20, 0.001), (4, 90, 1.0)]
+)
+def test_logistic_regression_is_scikit_learns(classes, columns, C, balanced):
+    random = np.random.default_rng(columns)
+    y = np.minimum(np.arange(120) % 7, classes - 1)
+    X = random.normal(size=(120, columns)) + 0.2 * y[:, None]
+    theirs = LogisticRegression(alpha=1 / C, class_weight="balanced" if balanced else None, max_iter=1000)
+    ours = scipy.special.softmax(Logistic(C, balanced).fit(X, y).decision_function(X), axis=1)
+    np.testing.assert_allclose(ours, theirs.fit(X, y).predict_proba(X), atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -40,17 +40,24 @@ def calibrate(scores: Array, y: Array) -> Calibration:
     """`scores` must be held out from the model that gave them."""
     classes, sizes = scores.shape[1], np.bincount(y)
     # Platt's softened targets keep the slope finite when the classes separate.
-    own = ((sizes + 1) / (sizes + 2))[y, None]
-    targets = np.where(y[:, None] == np.arange(classes), own, (1 - own) / (classes - 1))
+    own = ((sizes + 1) / (sizes + 2))[y]
+    targets = np.where(y == np.arange(classes)[:, None], own, (1 - own) / (classes - 1))
     centre, relative = scores.mean(axis=0), _relative(scores)
     spread = float(relative.std()) if relative.std() > NO_SPREAD else 1.0
-    relative /= spread
+    by_class = np.ascontiguousarray(relative.T) / spread
 
     def loss(point: Array) -> tuple[float, Array]:
-        logs = scipy.special.log_softmax(point[0] * relative + point[1:], axis=1)
-        error = (np.exp(logs) - targets) / len(y)
-        return -float(np.sum(targets * logs)) / len(y), np.r_[np.sum(error * relative), error.sum(axis=0)]
+        logs = log_softmax(point[0] * by_class + point[1:, None])
+        error = np.exp(logs) - targets
+        gradient = np.append(np.vdot(error, by_class), error.sum(axis=1))
+        return -float(np.vdot(targets, logs)) / len(y), gradient / len(y)
 
     bounds = [(LEAST_SLOPE, None)] + [(None, None)] * classes
     point = scipy.optimize.minimize(loss, np.r_[0.5, np.log(sizes / len(y))], jac=True, bounds=bounds).x
     return Calibration(float(point[0] / spread), (point[1:] - point[0] / spread * centre).tolist())
+
+
+def log_softmax(scores: Array) -> Array:
+    """Of (classes, rows). NumPy is quickest along long rows, and SciPy's has a large fixed cost."""
+    shifted = scores - scores.max(axis=0)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))

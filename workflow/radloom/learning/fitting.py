@@ -20,7 +20,7 @@ from radloom.learning.combat import ComBat, fit_combat
 from radloom.learning.dataset import Dataset
 from radloom.learning.feature_sets import OF_NETWORK
 from radloom.learning.folds import Fold, held_out_folds
-from radloom.learning.learners import LEARNERS, Context, Parameters, Steps, configure
+from radloom.learning.learners import LEARNERS, Context, Parameters, Steps
 from radloom.learning.outcome import Outcome, Outcomes, cutoffs, decide, prevalence
 from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
 
@@ -94,9 +94,7 @@ def train(name: str, parameters: Parameters, training: Dataset, settings: Evalua
     learner = LEARNERS[name]
     X = learner.sees(training)
     pipeline = assemble(name, X.shape[1], settings, training.columns)[0]
-    for key, value in parameters.items():
-        step, _, parameter = key.partition("__")
-        configure(pipeline[step], parameter, value)
+    pipeline.set_params(**parameters)
     grouped = {"classify__groups": training.labels.groups} if learner.out_of_bag else {}
     with unchecked():
         return pipeline.fit(X, training.labels.y, **grouped)

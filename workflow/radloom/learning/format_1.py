@@ -11,39 +11,26 @@ import numpy as np
 from radloom.base import Array
 from radloom.learning.cart import Nodes
 
-PACKAGE = b'"radloom.evaluation.learning.'
+
+class Stored(NamedTuple):
+    """What is taken from a stored pipeline. The rest is fitted again, and comes out as it was."""
+
+    means: Array  # of the training rows, as its imputer has them
+    trees: list[Nodes]  # scikit-learn grew these, and a refit would grow others
 
 
-class StoredTrees(NamedTuple):
-    """scikit-learn grew these, and a refit would grow others."""
-
-    trees: list[Nodes]
-    means: Array  # of the training rows, as the pipeline's imputer has them
-
-
-def with_todays_names(path: Path) -> bytes:
-    """skops names each class by its module, and format 1 had radloom's own in another package."""
-    buffer = io.BytesIO()
-    with ZipFile(path) as old, ZipFile(buffer, "w") as new:
-        for name in old.namelist():
-            data = old.read(name)
-            new.writestr(
-                name, data.replace(PACKAGE, b'"radloom.learning.') if name == "schema.json" else data
-            )
-    return buffer.getvalue()
-
-
-def stored_trees(path: Path) -> list[StoredTrees | None]:
-    """For each pipeline. This reads only arrays, so it works whichever scikit-learn saved them."""
+def read(path: Path) -> list[Stored]:
+    """This reads only arrays, so it works whichever scikit-learn saved them."""
     with ZipFile(path) as archive:
-        return [_trees(archive, each) for each in json.loads(archive.read("schema.json"))["content"]]
+        return [_stored(archive, each) for each in json.loads(archive.read("schema.json"))["content"]]
 
 
-def _trees(archive: ZipFile, pipeline: Any) -> StoredTrees | None:
+def _stored(archive: ZipFile, pipeline: Any) -> Stored:
     def array(owner: Any, name: str) -> Array:
         return np.asarray(np.load(io.BytesIO(archive.read(_field(owner, name)["file"])), allow_pickle=False))
 
     imputer, *_, last = (step["content"][1] for step in _field(pipeline, "steps")["content"])
+    trees = []
     if last["__class__"] == "DecisionTreeClassifier":
         nodes, shares = (array(_field(last, "tree_"), name) for name in ("nodes", "values"))
         children = np.column_stack([nodes["left_child"], nodes["right_child"]])
@@ -57,9 +44,7 @@ def _trees(archive: ZipFile, pipeline: Any) -> StoredTrees | None:
             Nodes(feature[root:end], threshold[root:end], children[root:end] - root, shares[root:end])
             for root, end in zip(roots, [*roots[1:], len(feature)], strict=True)
         ]
-    else:
-        return None
-    return StoredTrees(trees, array(imputer, "statistics_"))
+    return Stored(array(imputer, "statistics_"), trees)
 
 
 def _field(owner: Any, name: str) -> Any:

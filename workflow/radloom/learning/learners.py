@@ -62,13 +62,6 @@ def usual_scores(classifier: Any, X: Array) -> Array:
     return np.asarray(scores if scores.ndim == 2 else np.column_stack([np.zeros(len(X)), scores]))
 
 
-def configure(step: Any, name: str, value: float) -> None:
-    """Set a parameter by its name in the grids and in stored models."""
-    if name == "C" and hasattr(step, "alpha"):  # logistic regression
-        name, value = "alpha", 1 / value
-    step.set_params(**{name: value})
-
-
 @dataclass(frozen=True)
 class Learner:
     title: str  # in the methods paragraph; may name a setting in braces
@@ -94,10 +87,9 @@ def _by_grid(settings: EvaluationSettings) -> Search:
 
 
 def _logistic(context: Context) -> Steps:
-    from sklearn.linear_model import LogisticRegression
+    from radloom.learning.logistic import Logistic
 
-    classifier = LogisticRegression(class_weight=context.weight, solver="lbfgs", max_iter=1000)
-    return Steps({"classify": classifier}, {"classify__C": PENALTIES})
+    return Steps({"classify": Logistic(balanced=context.settings.balance)}, {"classify__C": PENALTIES})
 
 
 def _ridge(context: Context) -> Steps:

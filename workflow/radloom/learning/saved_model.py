@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -41,6 +41,7 @@ TRUSTED = [
     "radloom.learning.blocks.Blocks",
     "radloom.learning.forest.Forest",
     "radloom.learning.forest.Tree",
+    "radloom.learning.logistic.Logistic",
     "radloom.learning.pairwise.Kernel",
     "radloom.learning.pairwise.Neighbours",
     "radloom.learning.pairwise.Pairwise",
@@ -172,18 +173,14 @@ def _load(folder: Path) -> SavedModel:
             "pipelines.skops is another model's, or model.json was edited",
         )
     refit = about.versions["scikit-learn"] != sklearn.__version__
-    trees = format_1.stored_trees(folder / "pipelines.skops") if version == 1 else []
-    pipelines = [] if refit or any(trees) else _read(folder / "pipelines.skops", version)
-    require({len(trees), len(pipelines)} <= {0, len(decision.members)}, "pipelines.skops is another model's")
+    stored: Sequence[Pipeline | format_1.Stored | None]
+    if version == 1:
+        stored = format_1.read(folder / "pipelines.skops")
+    else:
+        stored = [None] * len(decision.members) if refit else _read(folder / "pipelines.skops")
     members = [
-        _member(
-            item,
-            pipelines[at] if pipelines else trees[at] if trees else None,
-            dataset[arrays[f"rows_{item.classifier}"]],
-            arrays.get(f"combat_{at}"),
-            settings,
-        )
-        for at, item in enumerate(decision.members)
+        _member(item, own, dataset[arrays[f"rows_{item.classifier}"]], arrays.get(f"combat_{at}"), settings)
+        for at, (item, own) in enumerate(zip(decision.members, stored, strict=True))
     ]
     model = _model(decision, members, about)
     if f"{FINDER}weights" in arrays:
@@ -197,7 +194,7 @@ def _load(folder: Path) -> SavedModel:
 
 def _member(
     item: _Member,
-    stored: Pipeline | format_1.StoredTrees | None,
+    stored: Pipeline | format_1.Stored | None,
     training: Dataset,
     combat: Array | None,
     settings: EvaluationSettings,
@@ -213,9 +210,10 @@ def _member(
         if isinstance(stored, Pipeline)
         else train(item.classifier, item.parameters, training, settings)
     )
-    if isinstance(stored, format_1.StoredTrees):
-        pipeline[0].statistics_ = stored.means  # so that another study's trees are noticed
-        pipeline[-1].plant(stored.trees)
+    if isinstance(stored, format_1.Stored):
+        pipeline[0].statistics_ = stored.means  # so that another study's file is noticed
+        if stored.trees:
+            pipeline[-1].plant(stored.trees)
     check_pipeline(pipeline, item.classifier, training, settings)
     return Fitted(
         item.classifier, pipeline, item.parameters, item.calibration, np.empty(0), columns, correction
@@ -246,8 +244,8 @@ def _check_training(about: About, decision: _Decision, dataset: Dataset, arrays:
     )
 
 
-def _read(path: Path, version: int) -> list[Pipeline]:
-    data = path.read_bytes() if version > 1 else format_1.with_todays_names(path)
+def _read(path: Path) -> list[Pipeline]:
+    data = path.read_bytes()
     try:
         return list(skops.io.loads(data, trusted=TRUSTED))
     except skops.io.exceptions.UntrustedTypesFoundException:

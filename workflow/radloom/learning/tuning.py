@@ -1,18 +1,18 @@
 """Chooses parameters on grouped inner folds."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from radloom.base import Array
 from radloom.learning.calibration import align
 from radloom.learning.folds import NEVER_HELD, held_out_folds
-from radloom.learning.learners import Grid, Parameters, configure, usual_scores
+from radloom.learning.learners import Grid, Parameters, usual_scores
 from radloom.learning.ranking import inner_auc
 
 BAYESIAN_TRIALS = 30
@@ -102,9 +102,9 @@ class Search:
         for own in ParameterGrid(
             {key: values for key, values in grid.items() if key.startswith(f"{name}__")}
         ):
-            fitted = clone(step)
+            fitted = copy.copy(step)  # it is never fitted itself; `clone` would cost more than a small fit
             for key, value in own.items():
-                configure(fitted, key.partition("__")[2], value)
+                setattr(fitted, key.partition("__")[2], value)
             if not later:
                 yield own, self.scores(fitted.fit(train, y), held)
                 continue

@@ -16,8 +16,7 @@ from radloom.scoring.measures import Scored, measure
 from radloom.scoring.scores import Importance
 
 CANDIDATES = 15  # single features tried in each fold: its training part's strongest
-SHUFFLES = 3
-MOST_ROWS = 400
+MOST_ROWS, MOST_SHUFFLES = 400, 3  # a small test part is shuffled several times
 
 
 def permute(model: Model, dataset: Dataset, fold: Fold, of_finder: Array | None = None) -> list[Importance]:
@@ -26,6 +25,7 @@ def permute(model: Model, dataset: Dataset, fold: Fold, of_finder: Array | None 
     random = np.random.default_rng([fold.repeat, fold.number])
     sample = random.permutation(len(fold.test))[:MOST_ROWS]
     rows, train = fold.test[sample], model.members[0].rows
+    shuffles = min(MOST_SHUFFLES, MOST_ROWS // len(rows))
     with unchecked():
         filled = SimpleImputer(keep_empty_features=True).fit_transform(dataset.features[train])
         strength = np.nan_to_num(f_classif(filled, labels.y[train])[0])
@@ -34,18 +34,18 @@ def permute(model: Model, dataset: Dataset, fold: Fold, of_finder: Array | None 
         ("family", name): [position[column] for column in part] for name, part in families(columns).items()
     }
     parts |= {("feature", columns[at]): [at] for at in np.argsort(-strength, kind="stable")[:CANDIDATES]}
-    test, truth, repeated = dataset.features[rows], labels[rows], dataset[np.tile(rows, SHUFFLES)]
-    unshuffled = [np.tile(member.probabilities(dataset[rows]), (SHUFFLES, 1)) for member in model.members]
-    of_finder = None if of_finder is None else np.tile(of_finder[sample], (SHUFFLES, 1))
+    test, truth, repeated = dataset.features[rows], labels[rows], dataset[np.tile(rows, shuffles)]
+    unshuffled = [np.tile(member.probabilities(dataset[rows]), (shuffles, 1)) for member in model.members]
+    of_finder = None if of_finder is None else np.tile(of_finder[sample], (shuffles, 1))
 
     def scores(of_members: list[Array]) -> Array:
-        probabilities = np.split(model.selection.blend(model.votes(of_members, of_finder)), SHUFFLES)
+        probabilities = np.split(model.selection.blend(model.votes(of_members, of_finder)), shuffles)
         scored = [Scored(np.arange(len(rows)), each, each.argmax(axis=1)) for each in probabilities]
         values = measure(scored, truth, np.ones((len(rows), 1)))
         return np.array([-values["auc"][0], values["brier"][0]])
 
     intact, found = scores(unshuffled), []
-    order = np.concatenate([random.permutation(len(rows)) for _ in range(SHUFFLES)])
+    order = np.concatenate([random.permutation(len(rows)) for _ in range(shuffles)])
     for (kind, name), part in parts.items():
         shuffled, names = repeated.features.copy(), {columns[at] for at in part}
         shuffled[:, part] = test[order[:, None], part]

@@ -20,9 +20,7 @@ from radloom.steps.command import prepare_process, run_job
 
 ADDRESS = "RADLOOM_WARM"  # the variable that names the socket
 # What a step imports only once it has work to do.
-LATE_IMPORTS = {
-    "evaluate": ["radloom.learning.fitting", "sklearn.linear_model", "sklearn.svm", "sklearn.tree"]
-}
+LATE_IMPORTS = {"evaluate": ["radloom.learning.fitting", "radloom.learning.forest", "sklearn.svm", "pandas"]}
 KILLED = 128 + signal.SIGKILL
 
 
@@ -83,7 +81,11 @@ def _start(line: socket.socket, listener: socket.socket) -> None:
     with line.makefile("rb") as request:
         arguments, folder, environment = json.loads(request.readline())
     with contextlib.suppress(Exception):  # the job meets the same error, and reports it
-        for module in (f"radloom.steps.{arguments[0]}", *LATE_IMPORTS.get(arguments[0], ())):
+        for module in (
+            "radloom.settings",
+            f"radloom.steps.{arguments[0]}",
+            *LATE_IMPORTS.get(arguments[0], ()),
+        ):
             importlib.import_module(module)
     gc.freeze()
     if os.fork():

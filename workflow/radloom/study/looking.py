@@ -25,7 +25,7 @@ def look_at_all(study: Study) -> dict[int, Looked]:
 
     def look(tested: tuple[int, int]) -> Looked:
         row, fold = tested
-        picture, label = tiled[row], labels[row]
+        picture, label = tiled[row].loaded(), labels[row]
         return Looked(
             label,
             int(study.labels.groups[row]),

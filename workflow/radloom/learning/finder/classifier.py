@@ -11,7 +11,7 @@ import numpy as np
 from radloom.base import Array
 from radloom.learning.finder.regimes import Regime
 
-BATCH = 512
+BATCH = 256
 
 
 @dataclass
@@ -22,23 +22,26 @@ class TileClassifier:
 
     def __call__(self, features: Array) -> Array:
         """(tiles, kinds): the log odds of each kind of lesion against the background."""
-        return self._forward(features)[0]
+        return self._forward(features)[0].T
 
     def _forward(self, features: Array) -> tuple[Array, Array]:
+        """The log odds and hidden units, with a column per tile: NumPy is quickest along long rows."""
         kinds = self.from_hidden.shape[1]
-        sums = features @ self.weights + self.offsets
-        hidden = np.maximum(sums[:, kinds:], 0)
-        return sums[:, :kinds] + hidden @ self.from_hidden, hidden
+        sums = self.weights.T @ features.T
+        sums += self.offsets[:, None]
+        hidden = np.maximum(sums[kinds:], 0, out=sums[kinds:])
+        return sums[:kinds] + self.from_hidden.T @ hidden, hidden
 
     def _gradients(self, features: Array, targets: Array, penalty: float) -> list[Array]:
         odds, hidden = self._forward(features)
         odds = np.exp(odds.clip(-30, 30))
-        error = (odds / (1 + odds.sum(axis=1, keepdims=True)) - targets) / len(features)
-        spread = np.hstack([error, (error @ self.from_hidden.T) * (hidden > 0)])
+        error = (odds / (1 + odds.sum(axis=0)) - targets.T) / len(features)
+        spread = np.vstack([error, np.dot(self.from_hidden, error)])
+        spread[len(error) :] *= hidden > 0
         return [
-            features.T @ spread + penalty * self.weights,
-            spread.sum(axis=0),
-            hidden.T @ error + penalty * self.from_hidden,
+            (spread @ features).T + penalty * self.weights,
+            spread.sum(axis=1),
+            hidden @ error.T + penalty * self.from_hidden,
         ]
 
 
@@ -59,10 +62,11 @@ class Trainer:
     def train(self, features: Array, kinds: Array, chances: Array) -> TileClassifier:
         """`kinds` count from 1, and 0 is the background. Each example is drawn with its chance."""
         random, regime, model = self._random, self._regime, TileClassifier(*self._parameters)
-        standard = (features - self._centre) / self._scale
+        standard = features - self._centre
+        standard /= self._scale
         targets = np.eye(self._kinds + 1, dtype=np.float32)[kinds, 1:]
         for rows in random.choice(len(kinds), (regime.steps, BATCH), p=chances / chances.sum()):
-            batch = standard[rows]
+            batch = standard.take(rows, axis=0)
             start = random.integers(batch.size)  # fresh noise would cost more than the step
             batch += self._noise[start : start + batch.size].reshape(batch.shape)
             self._descend(model._gradients(batch, targets[rows], regime.penalty))

@@ -1,7 +1,6 @@
 """Fits the finder inside one training fold. The pooling is learnt from maps that are themselves held out."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from radloom.base import Array
@@ -12,7 +11,7 @@ from radloom.learning.finder.model import Finder, pool
 from radloom.learning.finder.teaching import Lesson, teach
 from radloom.learning.fitting import unchecked
 from radloom.learning.folds import NEVER_HELD, Fold, held_out_folds
-from radloom.learning.learners import configure
+from radloom.learning.logistic import Logistic
 from radloom.learning.outcome import Outcome, cutoffs, decide
 from radloom.learning.settings import EvaluationSettings
 
@@ -72,12 +71,8 @@ def _some(lessons: list[Lesson]) -> list[Lesson]:
 
 def _pooling(X: Array, y: Array) -> tuple[Array, Array]:
     """A logistic regression's weights and offsets, with a column for each class."""
-    scaler, model = StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000)
-    configure(model, "C", POOLING_C)
+    scaler, model = StandardScaler(), Logistic(POOLING_C, balanced=True)
     with unchecked():
         model.fit(scaler.fit_transform(X), y)
-    weights = model.coef_.T / scaler.scale_[:, None]
-    offsets = model.intercept_ - scaler.mean_ @ weights
-    if len(model.classes_) == 2:
-        return np.column_stack([np.zeros(len(weights)), weights]), np.r_[0, offsets]
-    return weights, offsets
+    weights = model.weights_ / scaler.scale_[:, None]
+    return weights, model.offsets_ - scaler.mean_ @ weights

@@ -19,7 +19,7 @@ from radloom.learning.finder.tiled import Tiled
 CLEAR = 1.4  # the distance from a mark at which the background starts
 PER_MARK = 12  # tiles
 OWN_MARK, SUSPECT = 6, 0.3  # tiles that the finder marks; the share of the picture that is then no background
-PROTOTYPES = 600
+PROTOTYPES = 300
 
 
 class Lesson(NamedTuple):

@@ -26,6 +26,10 @@ class Tiled:
     def tiles(self) -> Array:
         return np.asarray(np.load(self.source)) if isinstance(self.source, Path) else self.source
 
+    def loaded(self) -> Tiled:
+        """A copy that does not read its file again."""
+        return Tiled(self.tiles, self.marks)
+
     @property
     def features(self) -> Array:
         """(tiles, features), in float32."""
