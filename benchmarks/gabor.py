@@ -10,10 +10,10 @@ from benchmarks import peers
 from benchmarks.measuring import Row, at_least, phantom, race
 
 CASES = [
-    ((256, 256), "auto", 12),
+    ((256, 256), "auto", 15),
     ((251, 331), "auto", 12),
     ((67, 1009), "auto", 12),
-    ((1024, 1024), "auto", 20),
+    ((1024, 1024), "auto", 22),
     ((256, 256), 1, 2),
     ((1024, 1024), 1, 2),
 ]

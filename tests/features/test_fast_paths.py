@@ -7,9 +7,12 @@ from scipy import signal, stats
 from skimage.feature import graycomatrix, graycoprops
 
 import radloom
+from radloom.features.tiles import maps
+from radloom.images import intensity
+from radloom.images.image import Encoding
 from support.cohorts import disc
 
-SHAPES = [(3, 3), (4, 97), (61, 5), (17, 23), (64, 64), (101, 131), (257, 300)]
+SHAPES = [(3, 3), (4, 97), (61, 5), (17, 23), (64, 64), (67, 330), (101, 131), (257, 300)]
 
 
 @pytest.fixture(params=[(shape, masked) for shape in SHAPES for masked in (False, True)], ids=str)
@@ -112,3 +115,25 @@ def test_gabor(case, stride):
             step //= 2
         points = np.s_[step // 2 :: step, step // 2 :: step]
         check_subband(found, f"gabor_s{scale}_o{orientation}", band[points][region[points]])
+
+
+@pytest.mark.parametrize("rows", [40, 120])
+def test_gabor_gives_nothing_for_a_flat_picture(rows):
+    found = extract(np.full((rows, 90), 250, np.uint8), None, "gabor")
+    assert max(found.values()) < 1e-4
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+@pytest.mark.parametrize("size", [20, 5000, 300_001, 2_500_000])
+@pytest.mark.parametrize("floor", [0, 90])  # with the higher one, many pixels share the lowest value
+def test_robust_scaling(dtype, size, floor):
+    values = np.random.default_rng(size).normal(120, 25, (1, 1, size)).clip(floor, 255).astype(dtype)
+    low, high = np.percentile(values.astype(float), [0.1, 99.9])
+    found = intensity.scale(values, Encoding(), None, "robust")
+    assert np.abs(found - (values - low) * 255 / (high - low)).max() < 1 / intensity.STEPS
+
+
+def test_the_tiles_asinh_and_ranks():
+    stack = np.random.default_rng(0).standard_cauchy((8, 30, 40)).astype(np.float32)
+    np.testing.assert_allclose(maps._squash(stack[0], 0.03), np.arcsinh(stack[0] / 0.03), 1e-6, 1e-6)
+    np.testing.assert_array_equal(maps._highest(list(stack), 3), np.sort(stack, axis=0)[:-4:-1])

@@ -7,6 +7,7 @@ the image's size, gives the response on a lattice. The patch's position only cha
 import math
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -16,7 +17,16 @@ from radloom.features.family import Box
 
 REACH = 4.5  # in σ: how far a filter sees, and so how much surrounding image is transformed
 BAND = 5.0  # in spectral σ: beyond it, a filter passes under 4 parts in a million
+TAP_REACH = 6.0  # in σ, for a filter that is applied as a matrix. A flat image then gives no response
+FEW_ROWS = 80  # up to here, a matrix down the columns beats a transform, which would be mostly margin
 WORTH_REDOING = 1.4  # a transform with this much more area than a scale needs is made again, smaller
+
+
+class Piece(NamedTuple):
+    """A run of bins: where it lies in the spectrum, and where in a filter's patch."""
+
+    source: slice
+    target: slice
 
 
 def lattice(box: Box, stride: int) -> Box:
@@ -32,45 +42,58 @@ class FilterBank:
 
     def __init__(self, image: Array, box: Box) -> None:
         self._image, self._box = image, box
+        self._axes = (1,) if len(image) <= FEW_ROWS else (0, 1)  # those that are transformed
         self._spectrum = np.empty((0, 0), np.complex64)
         self._margin = 0
 
     def magnitudes(self, frequency: float, sigma: float, orientations: int, stride: int) -> Iterator[Array]:
         """Each orientation's magnitude on the lattice. `stride` is 1, or a power of two up to σ/2."""
         self._transform(math.ceil(REACH * sigma), stride)
-        height, width = self._spectrum.shape
+        width = self._spectrum.shape[1]
         rows, columns = lattice(self._box, stride)
-        top = rows.start - self._box[0].start + self._margin
         left = columns.start - self._box[1].start + self._margin
-        kept_rows, kept_columns = (len(range(side.start, side.stop, stride)) for side in (rows, columns))
-        wide = np.empty((kept_rows, width // stride), np.complex64)
+        wide = np.empty((_length(rows), width // stride), np.complex64)
         for orientation in range(orientations):
             angle = orientation * math.pi / orientations
-            first_row, down = _response(height, frequency * math.sin(angle), sigma, top, stride)
-            first_column, across = _response(width, frequency * math.cos(angle), sigma, left, stride)
-            tall = np.empty((height // stride, len(across)), np.complex64)
-            tall[len(down) :] = 0
-            for source_rows, target_rows in _wrapped(first_row, len(down), height):
-                for source_columns, target_columns in _wrapped(first_column, len(across), width):
-                    tall[target_rows, target_columns] = self._spectrum[source_rows, source_columns]
-            tall[: len(down)] *= down[:, None]
-            tall = scipy.fft.ifft(tall, axis=0, overwrite_x=True, norm="forward")
-            np.multiply(tall[:kept_rows], across, out=wide[:, : len(across)])
+            first, across = _response(width, frequency * math.cos(angle), sigma, left, stride)
+            tall = self._filter_down(
+                rows, _wrapped(first, len(across), width), frequency * math.sin(angle), sigma
+            )
+            np.multiply(tall, across, out=wide[:, : len(across)])
             wide[:, len(across) :] = 0
-            yield np.abs(scipy.fft.ifft(wide, overwrite_x=True, norm="forward")[:, :kept_columns])
+            yield np.abs(scipy.fft.ifft(wide, overwrite_x=True, norm="forward")[:, : _length(columns)])
+
+    def _filter_down(self, rows: slice, bins: list[Piece], frequency: float, sigma: float) -> Array:
+        """(rows, bins): the response at these rows of the image, still as a spectrum along each."""
+        height = len(self._spectrum)
+        if 0 not in self._axes:
+            patch = np.hstack([self._spectrum[:, piece.source] for piece in bins])
+            return np.asarray(_mirrored_filter(height, frequency, sigma)[rows] @ patch)
+        top = rows.start - self._box[0].start + self._margin
+        first, down = _response(height, frequency, sigma, top, rows.step)
+        patch = np.zeros((height // rows.step, bins[-1].target.stop), np.complex64)
+        for vertical in _wrapped(first, len(down), height):
+            for piece in bins:
+                patch[vertical.target, piece.target] = self._spectrum[vertical.source, piece.source]
+        patch[: len(down)] *= down[:, None]
+        return np.asarray(scipy.fft.ifft(patch, axis=0, overwrite_x=True, norm="forward")[: _length(rows)])
 
     def _transform(self, margin: int, stride: int) -> None:
-        sizes = [_fast_size(side.stop - side.start + 2 * margin, stride) for side in self._box]
-        fits = self._margin >= margin and not any(size % stride for size in self._spectrum.shape)
-        if fits and self._spectrum.size < WORTH_REDOING * math.prod(sizes):
+        sizes = {
+            axis: _fast_size(self._box[axis].stop - self._box[axis].start + 2 * margin, stride)
+            for axis in self._axes
+        }
+        held = [self._spectrum.shape[axis] for axis in self._axes]
+        fits = self._margin >= margin and not any(size % stride for size in held)
+        if fits and math.prod(held) < WORTH_REDOING * math.prod(sizes.values()):
             return
-        window, padding = [], []
-        for side, size, limit in zip(self._box, sizes, self._image.shape, strict=True):
-            start = side.start - margin
-            window.append(slice(max(start, 0), start + size))
-            padding.append((max(-start, 0), max(start + size - limit, 0)))
-        self._spectrum = scipy.fft.fft2(np.pad(self._image[tuple(window)], padding, mode="symmetric"))
-        self._margin = margin
+        window, padding = [slice(None)] * 2, [(0, 0)] * 2
+        for axis, size in sizes.items():
+            start = self._box[axis].start - margin
+            window[axis] = slice(max(start, 0), start + size)
+            padding[axis] = max(-start, 0), max(start + size - self._image.shape[axis], 0)
+        padded = np.pad(self._image[*window], padding, mode="symmetric")
+        self._spectrum, self._margin = scipy.fft.fftn(padded, axes=self._axes), margin
 
 
 def slice_magnitudes(planes: Array, points: Box, sigma: float, orientations: int) -> Iterator[Array]:
@@ -91,7 +114,7 @@ def slice_magnitudes(planes: Array, points: Box, sigma: float, orientations: int
 @lru_cache(maxsize=512)
 def _mirrored_filter(size: int, frequency: float, sigma: float) -> Array:
     """(size, size): one axis of a filter, on a line that is mirrored at both ends."""
-    offsets = np.arange(-math.ceil(REACH * sigma), math.ceil(REACH * sigma) + 1)
+    offsets = np.arange(-math.ceil(TAP_REACH * sigma), math.ceil(TAP_REACH * sigma) + 1)
     taps = np.exp(-(offsets**2) / (2 * sigma**2) + 2j * math.pi * frequency * offsets)
     periodic = np.zeros(2 * size, np.complex64)
     np.add.at(periodic, offsets % (2 * size), taps / (math.sqrt(2 * math.pi) * sigma))
@@ -112,9 +135,13 @@ def _response(size: int, centre: float, sigma: float, origin: int, stride: int) 
     return int(bins[0]), (gaussian * np.exp(2j * math.pi * bins * origin / size)).astype(np.complex64)
 
 
-def _wrapped(first: int, length: int, size: int) -> list[tuple[slice, slice]]:
-    """Source and target slices for `length` bins that may run over the end of a periodic axis."""
+def _wrapped(first: int, length: int, size: int) -> list[Piece]:
+    """For `length` bins that may run over the end of a periodic axis."""
     start = first % size
     head = min(length, size - start)
-    pieces = [(slice(start, start + head), slice(0, head))]
-    return pieces if head == length else [*pieces, (slice(0, length - head), slice(head, length))]
+    pieces = [Piece(slice(start, start + head), slice(0, head))]
+    return pieces if head == length else [*pieces, Piece(slice(0, length - head), slice(head, length))]
+
+
+def _length(points: slice) -> int:
+    return len(range(points.start, points.stop, points.step))

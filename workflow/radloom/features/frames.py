@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -25,6 +26,16 @@ def slopes(values: Array) -> tuple[Array, Array]:
 def gradient(values: Array) -> Array:
     down, across = slopes(values)
     return np.asarray(np.sqrt(down * down + across * across))
+
+
+def erode(image: Array, width: int) -> Array:
+    """The least value in a square around each pixel."""
+    return cv2.erode(image, np.ones((width, width), np.uint8))
+
+
+def dilate(image: Array, width: int) -> Array:
+    """The greatest value in a square around each pixel."""
+    return cv2.dilate(image, np.ones((width, width), np.uint8))
 
 
 def shrink(image: Array, side: int = SIDE) -> Array:

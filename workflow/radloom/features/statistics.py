@@ -1,16 +1,15 @@
 """Statistics that several families share."""
 
 import math
-from collections.abc import Iterator
 from functools import cache
 
+import cv2
 import numpy as np
-from PIL import Image
 
 from radloom.base import Array
+from radloom.images.chunks import CACHED, chunks
 
 FLAT = 0.001  # values that span less than this, on the 0 to 255 scale, count as constant
-CACHED = 1 << 16  # this many values and their temporaries stay in the processor's cache
 TOP_BIN = np.full(CACHED, 255, np.float32)  # NumPy is faster between two arrays than with a scalar
 
 PERCENTILES = (1, 10, 50, 90, 99, 99.9)
@@ -21,10 +20,6 @@ SUBBAND = {
 }
 
 
-def chunks(values: Array) -> Iterator[Array]:
-    return (values[start : start + CACHED] for start in range(0, len(values), CACHED))
-
-
 def to_levels(values: Array, levels: int) -> Array:
     """Grey levels counted from 0. At most 256."""
     scaled = values * np.float32(levels / 256)
@@ -33,13 +28,10 @@ def to_levels(values: Array, levels: int) -> Array:
 
 def histogram(codes: Array) -> Array:
     """Counts of each value in a flat uint8 array. `np.bincount` would first widen every byte to 64 bits."""
-    if len(codes) < CACHED:
-        return np.array(Image.frombuffer("L", (len(codes), 1), codes, "raw", "L", 0, 1).histogram(), np.intp)
-    # Read as four channels, so that runs of one value do not queue on a single counter.
-    whole = len(codes) // 4
-    channels = Image.frombuffer("RGBA", (whole, 1), codes, "raw", "RGBA", 0, 1).histogram()
-    rest = np.bincount(codes[4 * whole :], minlength=256)
-    return np.asarray(np.array(channels, np.intp).reshape(4, 256).sum(axis=0) + rest)
+    counts = np.zeros(256)
+    for chunk in chunks(codes):  # OpenCV gives its counts in float32
+        counts += cv2.calcHist([chunk[None]], [0], None, [256], [0, 256]).ravel()
+    return counts
 
 
 def entropy(shares: Array) -> Array:
@@ -57,7 +49,7 @@ def moments(values: Array, flat: float = FLAT) -> tuple[float, float, float, flo
         squared = centred * centred
         sums += (centred @ centred, squared @ centred, squared @ squared)
     second, third, fourth = (sums / len(values)).tolist()
-    if values.max() - values.min() < flat:
+    if second < flat**2 and values.max() - values.min() < flat:
         return mean, second, 0.0, 0.0
     return mean, second, third / second**1.5, fourth / second**2 - 3
 

@@ -8,7 +8,7 @@ import scipy
 
 from radloom.base import Array
 from radloom.features.family import Box, View, bounding_box
-from radloom.features.frames import SIDE, blur, gradient, resize, shrink, shrink_mask
+from radloom.features.frames import SIDE, blur, dilate, erode, gradient, resize, shrink, shrink_mask
 
 SCALES = {1: 0.7, 2: 1.5, 3: 3, 4: 6, 5: 12}  # Gaussian σ
 RIM = 0.22  # of the tissue's greatest depth: skull or skin, left out of the core
@@ -96,8 +96,7 @@ def bright_parts(image: Array) -> tuple[Array, Array]:
     bright = smooth[smooth >= smooth.mean()]
     # Opening cuts the thin bridges by which burnt-in text would join the tissue.
     found = smooth > BACKGROUND * (bright.mean() if len(bright) else 0)
-    found = scipy.ndimage.maximum_filter(scipy.ndimage.minimum_filter(found, 3), 3)
-    parts, _ = scipy.ndimage.label(found)
+    parts, _ = scipy.ndimage.label(dilate(erode(found.view(np.uint8), 3), 3))
     return parts, np.bincount(parts.ravel(), minlength=2)[1:]
 
 
@@ -107,6 +106,6 @@ def _foreground(image: Array) -> Array:
         return np.ones(image.shape, bool)
     # Closing seals gaps in a rim, such as a skull, so that what it encloses is a hole.
     largest = np.pad(parts == sizes.argmax() + 1, GAP)
-    gaps, _ = scipy.ndimage.label(~scipy.ndimage.maximum_filter(largest, GAP))
-    filled = scipy.ndimage.minimum_filter(gaps != gaps[0, 0], GAP)[GAP:-GAP, GAP:-GAP]
+    gaps, _ = scipy.ndimage.label(dilate(largest.view(np.uint8), GAP) == 0)
+    filled = erode((gaps != gaps[0, 0]).view(np.uint8), GAP)[GAP:-GAP, GAP:-GAP] > 0
     return np.asarray(filled | (filled.mean() > ALL_TISSUE))

@@ -2,11 +2,13 @@
 
 import math
 
+import cv2
 import numpy as np
 import scipy
 
 from radloom.base import Array
 from radloom.errors import BadImage
+from radloom.images.chunks import chunks
 from radloom.images.image import HOUNSFIELD, Encoding, Image
 from radloom.images.settings import Enhancement, Scale
 
@@ -16,7 +18,6 @@ TAIL = 0.001
 # Scaled values are rounded to this many steps per grey level. Otherwise float error would move
 # pixels across level boundaries, and a picture's features would depend on its file type.
 STEPS = 4096
-CHUNK = 1 << 15
 AIR, BELOW_AIR = -1000, -1500  # HU. Scanners fill the corners with values such as -2000 and -3024
 
 
@@ -89,11 +90,17 @@ def _stretch(values: Array, black: float, white: float) -> Array:
     if (black, white) == (0, 255) and values.dtype.kind != "f":
         return values.astype(np.float32)
     scaled = np.empty(len(values), np.float32)
-    for start in range(0, len(values), CHUNK):
-        part, out = values[start : start + CHUNK].astype(np.float64), scaled[start : start + CHUNK]
-        part -= black
-        part *= 255 * STEPS / (white - black)
-        out[:] = np.rint(part, out=part)
+    pairs = zip(chunks(values), chunks(scaled), strict=True)
+    if values.dtype == np.uint8:
+        table = _stretch(np.arange(256), black, white)
+        for chunk, out in pairs:
+            cv2.LUT(chunk[None], table, out[None])
+        return scaled
+    for chunk, out in pairs:
+        steps = chunk.astype(np.float64)
+        steps -= black
+        steps *= 255 * STEPS / (white - black)
+        out[:] = np.rint(steps, out=steps)
         out /= STEPS
     return scaled
 
@@ -102,16 +109,24 @@ def _robust_range(values: Array) -> tuple[float, float]:
     """`np.percentile(values, [0.1, 99.9])`, sorting only what lies beyond a sample's tails."""
     position = TAIL * (len(values) - 1)
     needed = min(int(position) + 2, len(values))
-    sample = np.sort(values[:: 1 + len(values) // 4096 | 1])
+    step = min(1 + len(values) // 4096, 512) | 1  # odd, or it might keep to one column
+    sample = _sorted(values[::step])
+    rank = min(int(TAIL * len(sample) * 1.5) + 30, len(sample) - 1)  # nearly always past the percentile
     limits = []
     for direction, beyond in ((1, np.less), (-1, np.greater)):
-        bound = sample[::direction][len(sample) // 100]
-        tail = values[beyond(values, bound)]
+        bound = sample[::direction][rank]
+        tail = np.concatenate([chunk[beyond(chunk, bound)] for chunk in chunks(values)])
         if len(tail) < needed:
-            ties = min(int(np.count_nonzero(values == bound)), needed)
-            tail = np.append(tail, [bound] * ties) if len(tail) + ties >= needed else values
-        limits.append(float(np.interp(position, np.arange(needed), np.sort(tail)[::direction][:needed])))
+            ties = min(sum(np.count_nonzero(chunk == bound) for chunk in chunks(values)), needed)
+            tail = np.append(tail, np.full(ties, bound)) if len(tail) + ties >= needed else values
+        ordered = _sorted(tail)[::direction]
+        limits.append(float(np.interp(position, np.arange(needed), ordered[:needed])))
     return (limits[0], limits[1]) if limits[0] < limits[1] else (float(values.min()), float(values.max()))
+
+
+def _sorted(values: Array) -> Array:
+    """For small integers, NumPy's stable sort is a radix sort, which is faster."""
+    return np.sort(values, stable=values.itemsize <= 2)
 
 
 def enhance(plane: Array, settings: Enhancement) -> Array:

@@ -149,7 +149,7 @@ def _slice_by_slice(
         image, mask = surroundings.isolate(image, mask)
         _show(watch, "cropped", image, mask)
     _filter(image, mask, settings, watch)
-    return _Made(image, mask, halfway, colour, bool(grey.min() == grey.max()), flipped, picture)
+    return _Made(image, mask, halfway, colour, _is_flat(grey), flipped, picture)
 
 
 def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch: Watch | None) -> _Made:
@@ -185,8 +185,14 @@ def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch
         inside = mirrored
     if settings.flip:
         _show(watch, "flipped", image, inside)
-    blank = bool(image.values.min() == image.values.max() and grey.min() == grey.max())
+    blank = _is_flat(image.values) and _is_flat(grey)
     return _Made(image, inside, halfway, colour, blank, flipped)
+
+
+def _is_flat(values: Array) -> bool:
+    """Most images are told by their middle row alone."""
+    row = values[len(values) // 2, values.shape[1] // 2]
+    return bool(row.min() == row.max() and values.min() == values.max())
 
 
 def _filter(image: Image, mask: Array | None, settings: PreprocessSettings, watch: Watch | None) -> None:

@@ -37,7 +37,7 @@ class Choice(NamedTuple):
 
 
 def _by_name(module: str) -> Any:
-    """An import statement would put PyTorch and OpenCV into the key of everything that reads the settings."""
+    """An import statement would put PyTorch into the key of everything that reads the settings."""
     return importlib.import_module(f"radloom.network.{module}")
 
 

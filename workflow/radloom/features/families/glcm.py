@@ -10,8 +10,9 @@ from radloom.features.bins import Bins
 from radloom.features.cooccurrence import FORMULAS, TAGS, Marginals, describe, of_levels
 from radloom.features.family import Family, RegionTooSmall, View
 from radloom.features.ibsi import REFERENCE
-from radloom.features.statistics import CACHED, to_levels
+from radloom.features.statistics import to_levels
 from radloom.features.voxels import Voxels, discretise, frame_levels
+from radloom.images.chunks import CACHED
 
 STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}  # (row, column)
 

@@ -7,10 +7,10 @@ percentiles of a map that answers to it do not. Values are relative to the tissu
 import itertools
 
 import numpy as np
-import scipy
 
 from radloom.features.families import gabor
 from radloom.features.family import Family, NoOptions, View, select
+from radloom.features.frames import dilate, erode
 from radloom.features.statistics import tail_columns, tails
 from radloom.features.tissue import SCALES, find_tissue, log_level
 
@@ -35,12 +35,8 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
     finest = np.where(core, tissue.smoothed[1], 0)
     for width in PLATEAUS:
         size = tissue.pixels(width)
-        features |= tails(
-            f"local_bright_w{width}", log_level(scipy.ndimage.minimum_filter(finest, size)[core]), HIGH
-        )
-        features |= tails(
-            f"local_dark_w{width}", log_level(scipy.ndimage.maximum_filter(finest, size)[core]), LOW
-        )
+        features |= tails(f"local_bright_w{width}", log_level(erode(finest, size)[core]), HIGH)
+        features |= tails(f"local_dark_w{width}", log_level(dilate(finest, size)[core]), LOW)
 
     pooled = view.shared(gabor.respond).pooled
     for scale in GABOR_SCALES:

@@ -1,10 +1,10 @@
 """The difference between the tissue and its mirror image, left to right about its centre."""
 
 import numpy as np
-import scipy
 
 from radloom.base import Array
 from radloom.features.family import Family, NoOptions, View
+from radloom.features.frames import dilate, erode
 from radloom.features.statistics import tail_columns, tails
 from radloom.features.tissue import SCALES, find_tissue, log_level
 
@@ -36,8 +36,8 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
         features |= tails(f"symmetry_s{scale}", np.log(np.float32(0.01) + np.abs(own - other)), UPPER)
         if scale in TOLERANT_SCALES:
             nearby = mirror(np.where(tissue.core, smooth, 1))
-            above = own - scipy.ndimage.maximum_filter(nearby, size)[paired]
-            below = scipy.ndimage.minimum_filter(nearby, size)[paired] - own
+            above = own - dilate(nearby, size)[paired]
+            below = erode(nearby, size)[paired] - own
             for side, excess in (("brighter", above), ("darker", below)):
                 features |= tails(f"symmetry_{side}_s{scale}", np.log(np.float32(0.02) + excess.clip(0)), TOP)
             features[f"symmetry_correlation_s{scale}"] = float(

@@ -7,7 +7,7 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.features.family import Box, bounding_box
-from radloom.features.frames import shrink
+from radloom.features.frames import dilate, shrink
 from radloom.features.tissue import ALL_TISSUE, SMALLEST, bright_parts, enlarge
 from radloom.images.image import Image
 from radloom.images.intensity import for_display
@@ -115,7 +115,7 @@ def _white_margins(small: Array) -> Array:
     for lines, marked in ((white, margins), (white.T, margins.T)):
         full = lines.mean(axis=1) > 0.9
         marked[np.logical_and.accumulate(full) | np.logical_and.accumulate(full[::-1])[::-1]] = 1
-    return np.asarray(cv2.dilate(margins, np.ones((7, 7), np.uint8)) > 0)
+    return np.asarray(dilate(margins, 7) > 0)
 
 
 def _faces_left(pixels: Array) -> bool:

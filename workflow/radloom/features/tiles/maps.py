@@ -5,12 +5,13 @@ Lengths are in 256ths of the picture's longer side, so that they follow the anat
 
 import itertools
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
 
 import cv2
 import numpy as np
 
 from radloom.base import Array
+from radloom.features.frames import dilate, erode
 from radloom.features.tiles.frame import Frame, resample
 
 SIDE = 256
@@ -54,8 +55,10 @@ def _blur(values: Array, sigma: float) -> Array:
 
 
 def _squash(values: Array, unit: float) -> Array:
-    """Linear up to about `unit`, and logarithmic beyond."""
-    return np.asarray(np.arcsinh(values / np.float32(unit)))
+    """asinh(values / unit): linear up to about `unit`, and logarithmic beyond. `np.arcsinh` is far slower."""
+    size = np.abs(values) * np.float32(1 / unit)
+    size += np.sqrt(size * size + 1)
+    return np.asarray(np.copysign(cv2.log(size), values))
 
 
 def _smoothed(image: Array, tissue: Array) -> dict[int, Array]:
@@ -86,9 +89,8 @@ def _brightness(smooth: dict[int, Array], ordered: Array, level: float) -> Itera
         yield _squash(smooth[sigma], 0.3 * max(level, 0.05))  # relative to the tissue, not to its range
     half = resample(smooth[1], smooth[4].shape)
     for width in (3, 5, 9):  # plateaus: what is bright, or dark, throughout
-        square = np.ones((width, width), np.uint8)
-        yield cv2.erode(half, square)
-        yield cv2.dilate(half, square)
+        yield erode(half, width)
+        yield dilate(half, width)
 
 
 def _blobs(smooth: dict[int, Array]) -> Iterator[Array]:
@@ -110,18 +112,29 @@ def _surround(smooth: dict[int, Array]) -> Iterator[Array]:
         values = resample(smooth[sigma], (rows, columns))
         padded = np.pad(values, radius, "edge")
         corners = (radius + np.rint(radius * COMPASS)).astype(int)
-        ring = np.array([padded[top : top + rows, left : left + columns] for top, left in corners])
-        steps = np.sort(values - ring, axis=0)
-        yield from (_squash(steps[rank], 0.03) for rank in (0, 2, 7))
+        ring = [padded[top : top + rows, left : left + columns] for top, left in corners]
+        brightest, _, third = _highest(ring, 3)
+        yield from (_squash(values - other, 0.03) for other in (brightest, third, reduce(np.minimum, ring)))
+
+
+def _highest(maps: list[Array], count: int) -> list[Array]:
+    """At each pixel, the highest values in falling order. `np.sort` would take one pixel at a time."""
+    ranked: list[Array] = []
+    for values in maps:
+        for rank, held in enumerate(ranked):
+            ranked[rank], values = np.maximum(held, values), np.minimum(held, values)
+        if len(ranked) < count:
+            ranked.append(values)
+    return ranked
 
 
 def _mirror(smooth: dict[int, Array]) -> Iterator[Array]:
     """How much brighter, or darker, than anything near the same place on the other side."""
     for sigma in (2, 4, 8):
         values = resample(smooth[sigma], smooth[4].shape)
-        other, near = cv2.flip(values, 1), np.ones((5, 5), np.uint8)
-        yield _squash(values - cv2.dilate(other, near), 0.05)
-        yield _squash(values - cv2.erode(other, near), 0.05)
+        other = cv2.flip(values, 1)
+        yield _squash(values - dilate(other, 5), 0.05)
+        yield _squash(values - erode(other, 5), 0.05)
 
 
 def _convergence(frame: Frame, smooth: dict[int, Array]) -> Iterator[Array]:
@@ -160,7 +173,7 @@ def _texture(frame: Frame, smooth: dict[int, Array]) -> Iterator[Array]:
     specks = cv2.morphologyEx(sharp, cv2.MORPH_TOPHAT, np.ones((5, 5), np.uint8))
     noise = _blur(resample(np.abs(detail), shape), 3) + np.float32(1e-3)
     reach = -(-len(specks) // shape[0]) | 1
-    peaks = cv2.resize(cv2.dilate(specks, np.ones((reach, reach), np.uint8)), shape[::-1])
+    peaks = cv2.resize(dilate(specks, reach), shape[::-1])
     for values, unit in ((peaks, 0.02), (peaks / noise, 2)):
         yield _squash(values, unit)
         for sigma in (1, 2.5):
@@ -195,7 +208,7 @@ def _specks(frame: Frame, shape: tuple[int, ...]) -> Iterator[Array]:
     noise = _blur(resample(np.abs(pixels - _blur(pixels, 1.5)), shape), 3)
     usual = np.median(noise) + np.float32(1e-5)
     heights = pixels - np.max([cv2.morphologyEx(pixels, cv2.MORPH_OPEN, line) for line in LINES], axis=0)
-    heights *= heights >= cv2.dilate(heights, np.ones((3, 3), np.uint8))
+    heights *= heights >= dilate(heights, 3)
     for unit, least in ((resample(noise, pixels.shape) + 0.3 * usual, 3), (usual, 5)):
         excess = heights / unit - least
         counts = resample((excess > 0) * np.minimum(excess + 1, 3), shape) * (pixels.size / noise.size)
