@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-SPEED = ("gabor", "families", "commands", "tuning", "copies", "scale", "volumes")
+SPEED = ("studies", "gabor", "families", "commands", "tuning", "copies", "scale", "volumes")
 SLOW = (
     "large_table",
     "simulations",
