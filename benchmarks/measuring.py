@@ -51,11 +51,19 @@ def race(*functions: Callable[[], object], rounds: int = 7) -> list[float]:
     return best
 
 
-def command(program: str, *arguments: object, cwd: Path | None = None, env: dict[str, str] | None = None) -> Cost:
+def command(
+    program: str, *arguments: object, cwd: Path | None = None, env: dict[str, str] | None = None
+) -> Cost:
     """Run a program of this environment."""
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
-        process = subprocess.Popen([BIN / program, *map(str, arguments)], cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [BIN / program, *map(str, arguments)],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            stdout=log,
+            stderr=log,
+        )
         _, status, usage = os.wait4(process.pid, 0)
         cost = Cost(time.perf_counter() - start, usage.ru_maxrss / 1000)
         if status:

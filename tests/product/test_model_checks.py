@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -18,7 +19,7 @@ from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.folds import training_fold
 from radloom.learning.settings import EvaluationSettings
 from support.models import fit_model
-from support.running import ROOT
+from support.running import ROOT, call
 
 
 def write_model(folder, name, seed=0, tamper=lambda pipeline: None):
@@ -96,6 +97,16 @@ def test_an_edited_model_is_refused_whatever_versions_it_claims(cover):
     edit(folder, lambda described: described.update(cover, classes=["b", "a"]), seal=False)
     with pytest.raises(api.RadloomError, match="was edited"):
         api.load_model(folder)
+
+
+def test_loading_a_model_leaves_pytorch_alone(tmp_path):
+    (tmp_path / "site/torch.py").parent.mkdir()
+    (tmp_path / "site/torch.py").write_text("raise SystemExit('PyTorch was imported')")
+    write_model("model", "knn")
+    program = (
+        "import sys; sys.path.insert(0, 'site'); import radloom; print(radloom.load_model('model').classes)"
+    )
+    assert "['a', 'b']" in call(sys.executable, "-c", program)
 
 
 def test_a_model_survives_windows_line_endings():

@@ -5,11 +5,9 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import sklearn
-import skops.io
 from sklearn.pipeline import Pipeline
 
 from radloom import typed_json
@@ -17,7 +15,7 @@ from radloom.base import Array, Json
 from radloom.cohort.recognising import Likenesses
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
-from radloom.learning import format_1
+from radloom.learning import format_1, pipelines_file
 from radloom.learning.about import SETTINGS, About
 from radloom.learning.blend import Blend
 from radloom.learning.calibration import Calibration
@@ -35,19 +33,6 @@ from radloom.learning.settings import EvaluationSettings
 from radloom.wording import some
 
 FORMAT_VERSION = 2
-TRUSTED = [
-    "numpy.dtype",
-    "radloom.learning.baseline.Baseline",
-    "radloom.learning.blocks.Blocks",
-    "radloom.learning.forest.Forest",
-    "radloom.learning.forest.Tree",
-    "radloom.learning.logistic.Logistic",
-    "radloom.learning.pairwise.Kernel",
-    "radloom.learning.pairwise.Neighbours",
-    "radloom.learning.pairwise.Pairwise",
-    "radloom.learning.squash.Squash",
-    "sklearn.feature_selection._univariate_selection.f_classif",
-]
 FINDER = "finder_"  # how its arrays in training.npz start
 
 
@@ -117,10 +102,7 @@ def dump(
     yield "model.json", (text := _text(described))
 
     # skops writes other bytes each time. So it holds model.json's hash, and not the other way round.
-    pipelines = io.BytesIO(skops.io.dumps([member.pipeline for member in fitted], compression=ZIP_DEFLATED))
-    with ZipFile(pipelines, "a") as archive:
-        archive.comment = sha256(text).encode()
-    yield "pipelines.skops", pipelines.getvalue()
+    yield "pipelines.skops", pipelines_file.dump([member.pipeline for member in fitted], sha256(text))
 
 
 def _text(described: Json) -> bytes:
@@ -167,17 +149,17 @@ def _load(folder: Path) -> SavedModel:
         dataset = replace(dataset, sites=arrays["sites"].astype(object), covariates=arrays["covariates"])
     _check_training(about, decision, dataset, arrays)
 
-    with ZipFile(folder / "pipelines.skops") as archive:
-        require(
-            archive.comment == (sha256(text).encode() if version > 1 else b""),
-            "pipelines.skops is another model's, or model.json was edited",
-        )
+    path = folder / "pipelines.skops"
+    require(
+        pipelines_file.seal_of(path) == (sha256(text) if version > 1 else ""),
+        "pipelines.skops is another model's, or model.json was edited",
+    )
     refit = about.versions["scikit-learn"] != sklearn.__version__
     stored: Sequence[Pipeline | format_1.Stored | None]
     if version == 1:
-        stored = format_1.read(folder / "pipelines.skops")
+        stored = format_1.read(path)
     else:
-        stored = [None] * len(decision.members) if refit else _read(folder / "pipelines.skops")
+        stored = [None] * len(decision.members) if refit else pipelines_file.read(path)
     members = [
         _member(item, own, dataset[arrays[f"rows_{item.classifier}"]], arrays.get(f"combat_{at}"), settings)
         for at, (item, own) in enumerate(zip(decision.members, stored, strict=True))
@@ -242,14 +224,3 @@ def _check_training(about: About, decision: _Decision, dataset: Dataset, arrays:
         all(len(item.calibration.offsets) == classes for item in decision.members),
         "its calibration has other classes",
     )
-
-
-def _read(path: Path) -> list[Pipeline]:
-    data = path.read_bytes()
-    try:
-        return list(skops.io.loads(data, trusted=TRUSTED))
-    except skops.io.exceptions.UntrustedTypesFoundException:
-        foreign = sorted(set(skops.io.get_untrusted_types(data=data)) - set(TRUSTED))
-        raise RadloomError(
-            f"{path} holds {some(foreign)}, which no radloom model does. It was not loaded."
-        ) from None
