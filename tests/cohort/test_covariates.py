@@ -24,6 +24,7 @@ def cases_with(cells):
         (["1,200.5", "950.25", "1'100"], [], [1200.5, 950.25, 1100]),
         (["1.200,5", "1 100,5", "950,5"], [], [1200.5, 1100.5, 950.5]),
         (["+", "-", "", "+"], ["+", "-"], [0, 1, GAP, 0]),
+        (["1+", "2+", "1-"], ["1+", "1-", "2+"], [0, 2, 1]),
         (["none", "1", "2"], ["1", "2", "none"], [2, 0, 1]),
         (["TRUE", "false", "1"], [], [1, 0, 1]),
         (["Never", "never", "never", "none", "?"], ["never", "none"], [0, 0, 0, 1, GAP]),
@@ -43,6 +44,8 @@ def test_cells_as_people_write_them(cells, levels, values):
         ([*map(str, range(40, 70)), ">90"], "is a number, but case 30 has '>90'"),
         ([f"{day} May" for day in range(1, 31)], "30 different texts"),
         ([*(f"{at},5" for at in range(900, 920)), "1.200"], "case 20 has '1.200'"),
+        (["(2.0)", "0.5", "3"], r"is a number, but case 0 has '\(2.0\)'"),
+        (["0.5", "0.75-", "3"], "is a number, but case 1 has '0.75-'"),
         (["", "NA"], "empty for every case"),
     ],
 )

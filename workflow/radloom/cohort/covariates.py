@@ -21,6 +21,7 @@ NO_NUMBER = NO_TEXT | {"none", "unknown", "missing", "nd", "#div/0!", "#num!", "
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
 DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")  # 1,234 could be a thousand
 POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")  # no level, and refused as a number
 FEW_CASES = 10  # in more than these, a column is not empty by chance
 FEW_LEVELS, MOST_LEVELS = 12, 50
 
@@ -47,7 +48,7 @@ class Covariate:
             if numbers[cell] is None:
                 raise RadloomError(
                     f"The covariate {self.name!r} is a number, but {case.image_id} has {cell!r}. "
-                    "Correct or empty the cell."
+                    "Write it as a plain number, such as -1.5, or empty the cell."
                 )
         return np.array([numbers[cell] for cell in cells], float)
 
@@ -119,7 +120,7 @@ def describe_covariates(names: Sequence[str], cases: Sequence[Case]) -> list[Cov
         if not filled:
             raise RadloomError(f"The covariate {name!r} is empty for every case.")
         levels = sorted(set(usual_spellings(filled).values()), key=canonical)
-        words = sum(numbers[cell] is None for cell in filled)
+        words = sum(numbers[cell] is None and not ACCOUNTANTS_NEGATIVE.fullmatch(cell) for cell in filled)
         if len(levels) <= FEW_LEVELS:  # among grades, `none` is one
             words += sum(canonical(cell) == "none" for cell in filled)
         is_number = not words or (2 * words < len(filled) and len(levels) > FEW_LEVELS)
