@@ -178,6 +178,24 @@ def test_a_jpeg_of_a_small_label_loses_its_ripples(height, quality, tmp_path):
         assert (inside(path, label) != MASK).sum() < (0.06 if quality == 75 else 0.015) * MASK.sum()
 
 
+@pytest.mark.parametrize("quality", [75, 95, 100])
+@pytest.mark.parametrize("values", [ONES, 2 * ONES, RINGS], ids=["1", "2", "1 to 3"])
+def test_a_jpeg_of_labels_as_low_as_its_ripples_is_refused(values, quality, tmp_path):
+    path = save(tmp_path / "m.jpg", values, quality=quality)
+    for label in (None, 1):
+        with pytest.raises(BadImage, match=r"JPEG with labels as low as 1 or 2.* as PNG"):
+            inside(path, label)
+
+
+@pytest.mark.parametrize("radii", [(22, 16, 9), (7, 5, 3), (12,)])
+@pytest.mark.parametrize("divisor", [None, 255, np.float32(255), 256])
+def test_low_labels_inside_a_white_rim_are_kept(radii, divisor):
+    labels = sum(disc(SHAPE, radius).astype(np.uint8) for radius in radii)
+    labels[ndimage.binary_dilation(labels) & (labels == 0)] = 255
+    values = labels / divisor if divisor else labels
+    assert (inside(values) == (labels > 0)).all() and (inside(values, 1) == (labels == 1)).all()
+
+
 def test_a_jpeg_of_several_small_labels_keeps_the_lowest(tmp_path):
     other = disc(SHAPE, 12, (60, 76))
     path = save(tmp_path / "m.jpg", (10 * ONES + 4 * other).astype(np.uint8), quality=100)

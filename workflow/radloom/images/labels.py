@@ -24,6 +24,12 @@ RIPPLE = 0.03  # likewise: how far lossy compression moves a flat region
 NEIGHBOURS = (1, 3, 3)
 PATCH = (1, 5, 5)  # wider than a JPEG's ripples
 BLOCK = 64  # pixels that JPEG compresses together
+RIPPLE_LEVELS = 2  # JPEG moves the values near an edge by this much
+LOST_IN_RIPPLES = (
+    "its mask is a JPEG with labels as low as 1 or 2, which cannot be told from the compression's noise; "
+    "save the original mask as PNG"
+)
+SIDE_BY_SIDE = np.array([[[0, 1, 0], [1, 1, 1], [0, 1, 0]]], bool)  # neighbours, without the diagonal ones
 
 
 def select(mask: Image, label: int | None) -> Array:
@@ -45,10 +51,11 @@ def select(mask: Image, label: int | None) -> Array:
 
 def _select(values: Array, mask: Image, label: int | None) -> Array:
     values = _rounded(values)
-    top = values.max()
+    top, lossy = values.max(), mask.encoding.format == "JPEG"
+    if lossy and values.min() == 0 < top <= RIPPLE_LEVELS:
+        raise BadImage(LOST_IN_RIPPLES)
     if np.count_nonzero(values == top) == np.count_nonzero(values):  # one label, as in most masks
         return np.asarray(values != 0 if label is None else values == label)
-    lossy = mask.encoding.format == "JPEG"
     if _is_soft(values, lossy):
         if _finds_nothing(values):
             return np.zeros(values.shape, bool)
@@ -126,7 +133,23 @@ def _rounded(values: Array) -> Array:
     values = np.nan_to_num(values, posinf=0, neginf=0)
     whole = np.rint(values)
     error = np.abs(values - whole).max()
-    return whole if error < (NEAR_INTEGER if whole.any() else NOTHING) else values
+    if error >= (NEAR_INTEGER if whole.any() else NOTHING):
+        return values
+    rounding_loses_pixels = np.count_nonzero(whole) < np.count_nonzero(values)
+    if rounding_loses_pixels and whole.max() == 1 and (labels := _before_division(values)) is not None:
+        return labels
+    return whole
+
+
+def _before_division(values: Array) -> Array | None:
+    """The labels of an 8-bit label map that was divided by 255 or 256. None for anything else."""
+    for divisor in (255, 256):
+        labels = np.rint(values * divisor)
+        if np.abs(values * divisor - labels).max() < NOTHING and np.any(
+            (labels > 0) & (labels < LEAST_HEIGHT)
+        ):
+            return None if _is_soft(labels, lossy=False) else labels
+    return None
 
 
 def _is_soft(values: Array, lossy: bool) -> bool:
@@ -140,6 +163,8 @@ def _is_soft(values: Array, lossy: bool) -> bool:
     if lossy:
         return True
     levels, ranks = _ranked(values)
+    if len(levels) > 2 and levels[-2] - low < FAINT * (top - low) and _has_a_rim(ranks):
+        return False
     if len(levels) == 3 and levels[1] - low < RIPPLE * (top - low) and _is_scattered(ranks == 1):
         return True
     if len(levels) < (3 if fractions else 4):
@@ -160,6 +185,16 @@ def _is_soft(values: Array, lossy: bool) -> bool:
     thin, between_others = share(lowest == highest) < 0.1, share(lowest_inside != highest) > 0.75
     stray = thin & (between_others | (levels - low < FAINT * (top - low)))
     return bool(stray[1:-1].mean() > 0.5)
+
+
+def _has_a_rim(ranks: Array) -> bool:
+    """Whether the highest value runs round the others, as 255 does round PASCAL VOC's labels."""
+    inside, highest = ranks > 0, ranks == ranks.max()
+    outline = inside & ~scipy.ndimage.minimum_filter(inside, footprint=SIDE_BY_SIDE)
+    others = inside & ~highest
+    return bool(
+        highest[outline].mean() > 0.9 and outline[others].mean() < 0.1 and others.sum() > outline.sum() / 4
+    )
 
 
 def _is_scattered(pixels: Array) -> bool:
@@ -213,7 +248,9 @@ def _without_ripples(values: Array) -> Array:
     counts = np.bincount(values[within])
     lowest = int(np.argmax(counts >= min(0.2 * counts.max(), BLOCK)))
     usual = int(np.argmax(counts))
-    if lowest > 2 and lowest >= 0.75 * usual and values[within].max() <= 1.35 * usual:
+    if lowest <= RIPPLE_LEVELS:
+        raise BadImage(LOST_IN_RIPPLES)
+    if lowest >= 0.75 * usual and values[within].max() <= 1.35 * usual:
         return np.where(2 * values >= usual, usual, 0)
     return np.where(2 * values >= lowest, values, 0)
 
