@@ -51,6 +51,21 @@ def in_class_folders():
     ]
 
 
+@pytest.mark.parametrize(("modality", "keyword"), [("CT", "ImagesInAcquisition"), ("PT", "NumberOfSlices")])
+def test_a_series_with_fewer_slices_than_its_header_counts_is_pointed_out(modality, keyword):
+    def write(name, without, **header):
+        series = Series(VALUES, patient=name, modality=modality)
+        series.write(f"in/{name}", without=without, **{keyword: 5}, **header)
+
+    write("whole", ())
+    write("reformatted", (4,), ImageType=["DERIVED", "SECONDARY"])
+    assert "may be missing" not in said(found(labelled=False))
+    write("short", (3, 4))
+    cohort = found(labelled=False)
+    assert "missing from 1 series, whose headers count more than there are: short (3 of 5)." in said(cohort)
+    assert len(cohort.cases) == 3
+
+
 def test_class_and_patient_folders_give_a_volume_for_each_series():
     in_class_folders()
     cohort = found()

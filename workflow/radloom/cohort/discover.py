@@ -51,7 +51,8 @@ def discover(
     _check_files(cohort, settings, missing=[name for name, path in paths.items() if path not in found])
     firsts = {scan.first_file: found.get(paths.get(scan.first_file, ""), "") for scan in cohort.scans()}
     _note_scans(cohort)
-    note_pet(cohort, firsts)
+    _note_pet(cohort, firsts)
+    _note_short_series(cohort, firsts)
     return settle(cohort, settings, labelled, firsts)
 
 
@@ -62,7 +63,7 @@ def _note_scans(cohort: Cohort) -> None:
         cohort.note("scans", f"{count(len(cohort.cases), 'case')}, each one row, with the scans {scans}.")
 
 
-def note_pet(cohort: Cohort, tags: Mapping[str, str]) -> None:
+def _note_pet(cohort: Cohort, tags: Mapping[str, str]) -> None:
     by_cause = defaultdict(list)
     for case in cohort.cases:
         for scan in case.scans:
@@ -71,6 +72,22 @@ def note_pet(cohort: Cohort, tags: Mapping[str, str]) -> None:
     for cause, cases in by_cause.items():
         cohort.notes += warn_about(
             cases, "images", f"PET that stays in its own units, not SUV, since {cause}"
+        )
+
+
+def _note_short_series(cohort: Cohort, tags: Mapping[str, str]) -> None:
+    """Slices that are missing from an end leave no gap. It only warns, since a series may be cut on purpose."""
+    short = []
+    for scan in cohort.scans():
+        files, summary = len(scan.files_of(scan.files[0])), summary_in(tags.get(scan.first_file, ""))
+        if summary and 1 < files < summary.about.stated_slices:
+            short.append(f"{scan.files[0]} ({files:,} of {summary.about.stated_slices:,})")
+    if short:
+        cohort.note(
+            "files",
+            f"Slices may be missing from {len(short):,} series, whose headers count more than there are: "
+            f"{some(short, 3)}. Unless they were left out on purpose, export the whole series again.",
+            "warning",
         )
 
 

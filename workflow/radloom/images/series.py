@@ -32,6 +32,7 @@ class About(NamedTuple):
     thickness: float = 0
     is_volume: bool = False  # the one file holds a stack of CT, MR or PET frames
     no_suv: str = ""  # why a PET cannot be had in SUV
+    stated_slices: int = 0  # how many the scanner made, if the header says
 
     @property
     def key(self) -> Hashable:

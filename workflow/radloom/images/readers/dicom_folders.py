@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from radloom.errors import BadImage
 from radloom.images.image import Identity, Image
 from radloom.images.readers import HEAD, dicom, dicom_suv, is_plainly_dicom, kind_of
-from radloom.images.readers.dicom_header import TOMOGRAPHS, Header, number, numbers, text
+from radloom.images.readers.dicom_header import TOMOGRAPHS, Header, number, numbers, short, text
 from radloom.images.readers.files import Hashed, files_under
 from radloom.images.readers.guard import guarded
 from radloom.images.readers.options import Wanted
@@ -48,9 +48,20 @@ def _summarise(header: Header) -> Summary:
     sizes = (*(numbers(measures, "PixelSpacing", 2) or ()), *plane.cosines)
     grid = " ".join(map(str, (*header.shape, *(round(100 * size + OFF_THE_TIE) for size in sizes))))
     thickness = number(measures, "SliceThickness") or 0
-    return Summary(
-        About(kind, header.identity, study, title, grid, thickness, is_volume, no_suv), round(height, 3)
+    about = About(
+        kind, header.identity, study, title, grid, thickness, is_volume, no_suv, _stated_slices(header)
     )
+    return Summary(about, round(height, 3))
+
+
+def _stated_slices(header: Header) -> int:
+    """0 if it is not known. A derived series inherits its source's count, and need not have as many."""
+    dataset = header.dataset
+    if header.frames > 1 or not text(dataset, "ImageType").startswith("ORIGINAL"):
+        return 0
+    if header.modality == "PT":
+        return short(dataset, "NumberOfSlices")
+    return int(number(dataset, "ImagesInAcquisition") or 0)
 
 
 def read_series(files: Sequence[Hashed], wanted: Wanted) -> Image:
