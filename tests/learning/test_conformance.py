@@ -7,7 +7,7 @@ import pytest
 import sklearn
 
 from radloom.cohort.case import Case
-from radloom.cohort.recognising import Likenesses
+from radloom.cohort.likenesses import Likenesses
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset, Labels
 from radloom.learning.fitting import assemble, evaluate

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import radloom as api
 from radloom.cohort.case import Case
-from radloom.cohort.recognising import Likenesses
+from radloom.cohort.likenesses import Likenesses
 from radloom.digests import sha256
 from radloom.learning import saved_model
 from radloom.learning.dataset import Dataset, Labels

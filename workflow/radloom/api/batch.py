@@ -13,7 +13,7 @@ from radloom.api.meaning import UPGRADE, check_features, check_tiles
 from radloom.api.measuring import CaseMeasurer
 from radloom.api.new_cases import list_cases, read_rows
 from radloom.base import Array
-from radloom.cohort.recognising import Likenesses, own_names
+from radloom.cohort.likenesses import Likenesses, own_names
 from radloom.cohort.scans import note_missing
 from radloom.errors import BadImage, RadloomError
 from radloom.features.extractor import Extractor

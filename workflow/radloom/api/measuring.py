@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from radloom.api.looking import Look, Looker
 from radloom.api.new_cases import NewCase, NewImage, path_of
+from radloom.cohort.likenesses import Picture
 from radloom.cohort.parts import Part
-from radloom.cohort.recognising import Picture
 from radloom.digests import file_sha256
 from radloom.errors import BadImage, EmptyMask
 from radloom.features.extractor import Extractor

@@ -17,9 +17,9 @@ from radloom.cohort.discover import discover
 from radloom.cohort.folders import find_patient_folders
 from radloom.cohort.headers import FreshTags
 from radloom.cohort.patients import assign_patients
+from radloom.cohort.roles import find_roles, plain
 from radloom.cohort.rows import find_scan_column
 from radloom.cohort.scans import join_scans
-from radloom.cohort.sheet import find_roles, plain
 from radloom.errors import RadloomError
 from radloom.images.readers.files import Bundle, Hashed
 from radloom.learning.about import About

@@ -12,7 +12,7 @@ from radloom.base import Array
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.labels import GAPS, usual_spellings
 from radloom.cohort.numbers import GROUPED
-from radloom.cohort.sheet import plain
+from radloom.cohort.roles import plain
 from radloom.errors import RadloomError
 from radloom.wording import canonical, count, some
 

@@ -8,6 +8,7 @@ from radloom.cohort import labels
 from radloom.cohort.bundles import add_data_files
 from radloom.cohort.case import Cohort, warn_about
 from radloom.cohort.covariates import describe_covariates, find_covariates
+from radloom.cohort.given_split import settle_split
 from radloom.cohort.headers import FreshTags, Tags
 from radloom.cohort.identifiers import summary_in
 from radloom.cohort.layouts import read_layout
@@ -76,7 +77,7 @@ def _note_pet(cohort: Cohort, tags: Mapping[str, str]) -> None:
 
 
 def _note_short_series(cohort: Cohort, tags: Mapping[str, str]) -> None:
-    """Slices that are missing from an end leave no gap. It only warns, since a series may be cut on purpose."""
+    """Slices that are missing from an end leave no gap. A series may also be cut short on purpose."""
     short = []
     for scan in cohort.scans():
         files, summary = len(scan.files_of(scan.files[0])), summary_in(tags.get(scan.first_file, ""))
@@ -104,7 +105,7 @@ def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids:
     groups = labels.usual_spellings(case.ties.group for case in cohort.cases)
     for case in cohort.cases:
         case.site, case.ties.group = sites[case.site], groups[case.ties.group]
-    labels.settle_split(cohort, labelled)
+    settle_split(cohort, labelled)
     assign_patients(cohort, settings.patient, header_ids, labelled)
     find_covariates(cohort, settings.covariates)
     if labelled:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from radloom.cohort.case import Case, Cohort, Scan
-from radloom.cohort.labels import NORMAL, SPLITS, fold_of
+from radloom.cohort.given_split import SPLITS, fold_of
+from radloom.cohort.labels import NORMAL
 from radloom.digests import file_sha256
 from radloom.wording import canonical, count, normalise
 

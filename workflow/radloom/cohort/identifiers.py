@@ -24,7 +24,7 @@ ANONYMOUS = re.compile(
     r"anon(ymous|ymi[sz]ed)?|de-?identified|redacted|unknown|none|null|n/?a|patient|removed|0+|[x*-]+", re.I
 )
 PLACEHOLDER = "placeholder"  # stands for a PatientID like those
-# It stands between a tag's ids and its summary. Raise it when summaries change, so that cached tags are remade.
+# Between a tag's ids and its summary. Raise it when summaries change, so that cached tags are made again.
 EDITION = "|6|"
 TOKEN = re.compile(r"\b([0-9a-f]{8}):[a-z][0-9a-f]{24}")
 VIEW = re.compile(r"(?<=\d)[_ -](left|right|l|r)[_ -]?(cc|mlo)(_\d+)?$", re.I)  # as in P_00001_LEFT_CC

@@ -1,4 +1,4 @@
-"""Settles the classes, the positive class and the user's split."""
+"""Settles the classes, and which is the positive one."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,16 +8,6 @@ from radloom.cohort.case import Cohort
 from radloom.cohort.settings import CohortSettings
 from radloom.wording import SPELT_NUMBER, canonical, count, normalise, some
 
-SPLITS = {
-    name + ending: part
-    for part, names in {
-        "train": "train training",
-        "test": "test testing",
-        "val": "val valid validation",
-    }.items()
-    for name in names.split()
-    for ending in ("", *(gap + noun for gap in ("", " ", "_", "-") for noun in ("set", "data", "images")))
-}
 NORMAL = re.compile(
     r"normals?|no|healthy|benign|controls?|neg(ative)?|0|absent"
     r"|(no|non|not)[ _-].+|(no|non)(tumou?r|cancer|finding|lesion|disease)\w*"
@@ -27,7 +17,6 @@ UNEVENTFUL = re.compile(
     r"alive|living|surviv(ed|ors?)|censored|stable|wild[ _-]?type|wt|low([ _-]?(grade|risk))?|lgg"
     r"|(disease|event|recurrence|relapse|progression)[ _-]?free|non(respon|recur|progress|invasive)\w*"
 )
-FOLD = re.compile(r"(?:cv|k)?[ _-]?fold[ _-]?([0-9]{1,4})")
 GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."}
 MOST_CLASSES = 50
 
@@ -116,36 +105,6 @@ def _skip_unlabelled(cohort: Cohort) -> None:
     if 0 < len(bare) < len(cohort.cases):  # with no label at all, the input is at fault
         cohort.note("classes", f"Left out {count(len(bare), 'image')} without a label: {some(bare, 3)}.")
         cohort.keep([case for case in cohort.cases if case.label], "no_label")
-
-
-def fold_of(name: str) -> str:
-    """`fold_3` for any spelling of it, such as `Fold 03`. Otherwise empty."""
-    return f"fold_{int(found[1])}" if (found := FOLD.fullmatch(normalise(name))) else ""
-
-
-def settle_split(cohort: Cohort, labelled: bool) -> None:
-    """Validation images join training if there is a test part, and otherwise are the test part."""
-    parts = {
-        text: SPLITS.get(normalise(text)) or fold_of(text) for text in {case.split for case in cohort.cases}
-    }
-    if parts.keys() <= {""}:
-        return
-    if odd := [case for case in cohort.cases if not parts[case.split]]:
-        if labelled:
-            texts, names = sorted({repr(case.split) for case in odd}), (case.image_id for case in odd)
-            cohort.problems.append(
-                f"Each image's split must be train, val, test or fold_N, not {some(texts)}: {some(names, 3)}."
-            )
-        return
-    held_out = next((part for part in ("test", "val") if part in parts.values()), None)
-    if held_out or "train" in parts.values():  # folds beside a test part are all for training
-        parts = {text: "test" if part == held_out else "train" for text, part in parts.items()}
-    for case in cohort.cases:
-        case.split = parts[case.split]
-    if labelled and len(sizes := Counter(case.split for case in cohort.cases)) > 1:
-        cohort.note(
-            "splits", f"The input's split: {some(f'{part} ({sizes[part]:,})' for part in sorted(sizes))}."
-        )
 
 
 def check_classes(cohort: Cohort, settings: CohortSettings) -> None:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from radloom.cohort.case import Cohort
-from radloom.cohort.joining import Index
+from radloom.cohort.index import Index
 from radloom.cohort.marks_sheet import beside, read_marks
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from radloom.cohort.mark import Mark
+from radloom.cohort.roles import find_roles, plain
 from radloom.cohort.rows import tidy_path
 from radloom.cohort.settings import CohortSettings, Columns
-from radloom.cohort.sheet import find_roles, open_sheet, plain
+from radloom.cohort.sheet import open_sheet
 from radloom.errors import RadloomError
 from radloom.wording import SPELT_NUMBER, canonical, some
 

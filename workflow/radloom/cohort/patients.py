@@ -59,6 +59,14 @@ def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled
         )
 
 
+def patient_in_path(case: Case, pattern: str) -> str:
+    """What the pattern's first group finds, or all of it if it has no group. Empty if it finds nothing."""
+    found = re.search(pattern, case.image or case.image_id) or re.search(pattern, case.first_file)
+    if not found:
+        return ""
+    return (found[1] if found.re.groups else found[0]) or ""
+
+
 def _given(cohort: Cohort, rule: str, labelled: bool) -> list[str]:
     """Set the patients that the user states. Returns where they come from."""
     cases = cohort.cases
@@ -68,11 +76,7 @@ def _given(cohort: Cohort, rule: str, labelled: bool) -> list[str]:
     elif rule == "none":
         names = [""] * len(cases)
     else:
-        pattern = re.compile(rule)
-        matches = (
-            pattern.search(case.image or case.image_id) or pattern.search(case.first_file) for case in cases
-        )
-        names = [(found[min(pattern.groups, 1)] or "") if found else "" for found in matches]
+        names = [patient_in_path(case, rule) for case in cases]
         if missed := [
             case.image or case.image_id for case, name in zip(cases, names, strict=True) if not name
         ]:

@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from radloom.cohort.case import Case, Cohort, Scan
-from radloom.cohort.labels import GAPS, SPLITS
+from radloom.cohort.given_split import SPLITS
+from radloom.cohort.labels import GAPS
+from radloom.cohort.roles import SYNONYMS, find_roles, plain
 from radloom.cohort.settings import CohortSettings
-from radloom.cohort.sheet import SYNONYMS, find_roles, open_sheet, plain
+from radloom.cohort.sheet import open_sheet
 from radloom.cohort.tally import Tally
 from radloom.errors import RadloomError
 from radloom.wording import canonical, count, some

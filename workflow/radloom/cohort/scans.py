@@ -11,9 +11,9 @@ from radloom.cohort.headers import Tags
 from radloom.cohort.labels import usual_spellings
 from radloom.cohort.parts import Part
 from radloom.cohort.patients import assign_patients
+from radloom.cohort.roles import plain
 from radloom.cohort.rows import agree, scan_key
 from radloom.cohort.settings import CohortSettings
-from radloom.cohort.sheet import plain
 from radloom.notes import Note
 from radloom.wording import canonical, count, some
 

@@ -1,36 +1,21 @@
-"""Finds a sheet's header, and the role of each column. Every cell is text."""
+"""Opens a sheet, and finds its header and rows. Every cell is text."""
 
 import bz2
 import gzip
 import itertools
 import lzma
-import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from radloom.cohort.delimited import TITLE_ROWS, Delimited
-from radloom.cohort.settings import CohortSettings, Columns
+from radloom.cohort.roles import SYNONYMS, headers_for, plain
+from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
 from radloom.spreadsheet import unescape
 from radloom.wording import normalise, some
 
-# Headers are compared in lower case, without spaces or punctuation. A role's own name wins.
-SYNONYMS = {
-    "image": "image imagepath imagefile imagefilename imagefilepath imagename filename "
-    "filepath file path img",
-    "image_id": "imageid sampleid id",
-    "label": "label labels class classname classlabel diagnosis category target outcome",
-    "patient": "patient patientid patientno patientnr patientnumber subject subjectid subjectno "
-    "subjectnumber participant participantid case caseid pid mrn",
-    "group": "group groupid",
-    "mask": "mask maskpath maskfile maskfilename segmentation",
-    "split": "split subset set partition",
-    "site": "site siteid centre center hospital institution",
-}
-ROLE_OF = {name: role for role, names in SYNONYMS.items() for name in names.split()}
-VAGUE = {"id", "case", "caseid", "pid", "mrn"}  # these give way to any other synonym
 EXCEL = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 COMPRESSED: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x1f\x8b": gzip.decompress,
@@ -46,43 +31,12 @@ class Sheet:
     separator: str = ""
 
 
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
-
-
-def find_roles(path: Path, header: Sequence[str], columns: Columns, labelled: bool) -> dict[str, int]:
-    """Which column plays each role. Only a study needs every column that `columns` names."""
-    names = [plain(name) for name in header]
-    chosen = {role: plain(name) for role in SYNONYMS if (name := getattr(columns, role))}
-    absent = [role for role, name in chosen.items() if name not in names]
-    if absent and labelled:
-        raise RadloomError(f"{path} has no column {getattr(columns, absent[0])!r}. It has {some(header)}.")
-    free = [at for at, name in enumerate(names) if name not in chosen.values()]
-    roles = {}
-    for role in SYNONYMS:
-        if role in chosen and (role not in absent or role == "label"):  # another outcome is no stand-in
-            found = [at for at, name in enumerate(names) if name == chosen[role]]
-            found = [at for at in found if header[at] == getattr(columns, role)] or found
-        else:
-            found = [at for at in free if names[at] == plain(role)]
-            found = found or [at for at in free if ROLE_OF.get(names[at]) == role]
-            found = [at for at in found if names[at] not in VAGUE] or found
-        if len(found) > 1:
-            raise RadloomError(
-                f"{path}: the columns {some(repr(header[at]) for at in found)} could each be the {role}. "
-                f"Rename one, or choose with --set columns.{role}=NAME."
-            )
-        if found:
-            roles[role] = found[0]
-    return roles
-
-
 def open_sheet(path: Path, settings: CohortSettings, landmarks: Sequence[str], labelled: bool) -> Sheet:
     """The header is the first row to name one of the `landmarks` roles; anything above is a title.
 
     Without landmarks, it is the first row that names any role, or else that is about as full as those below.
     """
-    wanted = _names(settings.columns, landmarks or SYNONYMS)
+    wanted = headers_for(settings.columns, landmarks or SYNONYMS)
 
     def is_header(row: list[str]) -> bool:
         return not wanted.isdisjoint(map(plain, row))
@@ -109,7 +63,7 @@ def open_sheet(path: Path, settings: CohortSettings, landmarks: Sequence[str], l
         if header:
             sheets[name] = Sheet(header, _body(path, header, rows), separator)
     if sheets:
-        return _choose(path, sheets, _names(settings.columns, ["label"] if labelled else []))
+        return _choose(path, sheets, headers_for(settings.columns, ["label"] if labelled else []))
     if not first:
         raise RadloomError(f"{path} is empty.")
     raise RadloomError(
@@ -117,16 +71,6 @@ def open_sheet(path: Path, settings: CohortSettings, landmarks: Sequence[str], l
         f"its first row holds {some(cell[:40] for cell in first)}. "
         f"Add a header, or name the column with --set columns.{landmarks[0]}=NAME."
     )
-
-
-def _names(columns: Columns, roles: Iterable[str]) -> set[str]:
-    """The headers that may stand for any of these roles."""
-    return {
-        plain(name)
-        for role in roles
-        for name in (*SYNONYMS[role].split(), getattr(columns, role) or role)
-        if plain(name)
-    }
 
 
 def _read(path: Path) -> bytes:
@@ -149,7 +93,7 @@ def _tabs(
     chosen = [name for name in book.tabs if normalise(name) == normalise(settings.tab or "")]
     if settings.tab and labelled and not chosen:
         raise RadloomError(f"{path} has no tab {settings.tab!r}. It has {some(map(repr, book.tabs))}.")
-    ids = _names(settings.columns, SYNONYMS)
+    ids = headers_for(settings.columns, SYNONYMS)
     return {name: book.rows(name, lambda text: plain(text) in ids) for name in chosen or book.visible_tabs}
 
 

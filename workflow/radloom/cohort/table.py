@@ -16,8 +16,9 @@ from radloom.cohort.case import Case, Cohort
 from radloom.cohort.discover import settle
 from radloom.cohort.giveaways import Rows, screen
 from radloom.cohort.numbers import GROUPED
+from radloom.cohort.roles import ROLE_OF, find_roles, plain
 from radloom.cohort.settings import CohortSettings
-from radloom.cohort.sheet import ROLE_OF, find_roles, open_sheet, plain
+from radloom.cohort.sheet import open_sheet
 from radloom.cohort.tally import Tally
 from radloom.errors import RadloomError
 from radloom.wording import TRUTHS, count, some

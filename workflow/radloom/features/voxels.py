@@ -12,7 +12,7 @@ from radloom.base import Array, Section
 from radloom.errors import BadImage
 from radloom.features.bins import DEFAULT_BINS, Bins
 from radloom.features.statistics import FLAT
-from radloom.images.boxes import Block, box_around
+from radloom.images.boxes import Box, box_around
 from radloom.images.image import Image
 from radloom.images.working import Scope
 
@@ -30,7 +30,7 @@ class Voxels:
     _shared: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     @cached_property
-    def box(self) -> Block:
+    def box(self) -> Box:
         """The outline's bounding box."""
         if self.outline is None:
             return tuple(slice(0, size) for size in self.image.shape)

@@ -3,17 +3,17 @@
 from radloom.base import Array
 from radloom.images.image import bounding_box
 
-type Block = tuple[slice, ...]  # along slices, rows and columns
+type Box = tuple[slice, ...]  # along slices, rows and columns
 
 
-def box_around(mask: Array) -> Block:
+def box_around(mask: Array) -> Box:
     """The bounding box of a (slices, rows, columns) mask that is not empty."""
     box = bounding_box(mask)
     assert box
     return box
 
 
-def widened(box: Block, margins: tuple[int, ...], shape: tuple[int, ...]) -> Block:
+def widened(box: Box, margins: tuple[int, ...], shape: tuple[int, ...]) -> Box:
     """As far as an array of that shape goes."""
     return tuple(
         slice(max(side.start - margin, 0), min(side.stop + margin, size))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radloom.base import Array
-from radloom.images.boxes import Block
+from radloom.images.boxes import Box
 from radloom.images.image import Image
 
 Triple = tuple[float, ...]  # along the normal, down the rows, and across the columns
@@ -52,7 +52,7 @@ class Stack:
         starts = np.outer(np.arange(len(image.values)), along[0])
         return cls(image.shape, axes, tuple(np.diag(along).tolist()), float(along[1, 2]), starts)
 
-    def extent(self, box: Block, mask: Array | None = None) -> list[tuple[float, float]]:
+    def extent(self, box: Box, mask: Array | None = None) -> list[tuple[float, float]]:
         """Along each axis, the outer edges of the voxels in a box, or of those of a mask within it."""
         if self.starts is None:
             return [

@@ -9,7 +9,7 @@ import PIL.Image
 from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask
 from radloom.images import intensity, orientation, planar, regions, surroundings, volumes
-from radloom.images.boxes import Block
+from radloom.images.boxes import Box
 from radloom.images.facts import Facts, kind_of_image
 from radloom.images.image import ARBITRARY, GREY_LEVELS, Image
 from radloom.images.padding import filled, with_missing
@@ -160,7 +160,7 @@ def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch
     if scale == "physical":
         whole.unit = source.unit or ARBITRARY
 
-        def read(box: Block) -> Array:
+        def read(box: Box) -> Array:
             padding = None if declared is None else declared[box]
             return intensity.physical(filled(grey[box], mask[box]), source, padding, mask[box])
 
@@ -168,7 +168,7 @@ def _as_a_volume(source: Image, mask: Array, settings: PreprocessSettings, watch
         finite, padding = with_missing(grey, declared, mask)
         whole.values, whole.unit = intensity.scale(finite, source.encoding, padding, scale), GREY_LEVELS
 
-        def read(box: Block) -> Array:
+        def read(box: Box) -> Array:
             return whole.values[box]
 
     if watch:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from radloom.base import Array
-from radloom.images.boxes import Block
+from radloom.images.boxes import Box
 from radloom.images.grid import Grid, Stack
 from radloom.images.settings import Interpolation
 
@@ -23,14 +23,14 @@ CACHED = 1 << 15  # this many values and their temporaries stay in the processor
 
 @dataclass
 class Resampler:
-    box: Block  # the part of the volume that is read
+    box: Box  # the part of the volume that is read
     heights: Array  # of the grid's slices, as fractional indices in that box
     rows: Array  # likewise. If the volume is sheared, these two are (slices, rows) and (slices, columns)
     columns: Array
     slant: float  # columns that each row of the volume is shifted by
 
     @classmethod
-    def of(cls, stack: Stack, grid: Grid, region: Block, interpolation: Interpolation) -> Resampler:
+    def of(cls, stack: Stack, grid: Grid, region: Box, interpolation: Interpolation) -> Resampler:
         def read(indices: Array, axis: int) -> slice:
             low = min(math.floor(indices.min()) - SUPPORT[interpolation], region[axis].start)
             high = max(math.ceil(indices.max()) + SUPPORT[interpolation] + 1, region[axis].stop)

@@ -7,7 +7,7 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.errors import BadImage
-from radloom.images.boxes import Block, box_around
+from radloom.images.boxes import Box, box_around
 from radloom.images.grid import Grid, Stack, Triple, lay
 from radloom.images.image import GREY_LEVELS, Image
 from radloom.images.orientation import slice_gap
@@ -21,7 +21,7 @@ FEWEST_VOXELS, LOSS = 27, 100
 
 
 def resample(
-    source: Image, mask: Array, settings: PreprocessSettings, read: Callable[[Block], Array], unit: str
+    source: Image, mask: Array, settings: PreprocessSettings, read: Callable[[Box], Array], unit: str
 ) -> tuple[Image, Array]:
     """`read` gives the values in a box of the source. Only the box around the region is asked for."""
     stack, box = Stack.of(source), box_around(mask)

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from radloom import typed_json
 from radloom.base import Array, Json
-from radloom.cohort.recognising import Likenesses
+from radloom.cohort.likenesses import Likenesses
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.learning import format_1, pipelines_file

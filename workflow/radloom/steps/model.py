@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from radloom import typed_json
-from radloom.cohort.recognising import Likenesses
+from radloom.cohort.likenesses import Likenesses
 from radloom.learning import saved_model
 from radloom.learning.model import Model
 from radloom.learning.novelty import Novelty

@@ -8,7 +8,7 @@ from radloom import probes, typed_json
 from radloom.cache import sketches
 from radloom.cache.paths import array_path
 from radloom.cache.shards import AddressedCases
-from radloom.cohort.recognising import Likenesses, Picture, own_names
+from radloom.cohort.likenesses import Likenesses, Picture, own_names
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.images.preprocess import THUMBNAIL

@@ -18,7 +18,7 @@ from radloom.images.readers.dicom_volumes import Frame, choose_volume
 from radloom.images.readers.files import Hashed
 from radloom.images.readers.guard import guarded
 from radloom.images.readers.options import Wanted
-from radloom.images.readers.voxels import RealValues
+from radloom.images.readers.rescale import RealValues
 from radloom.images.series import SAME_PLACE
 from radloom.images.structures import Mask
 

@@ -13,6 +13,7 @@ from radloom.errors import BadImage
 from radloom.images.image import Image
 from radloom.images.readers import voxels
 from radloom.images.readers.options import Wanted
+from radloom.images.readers.rescale import RealValues
 
 MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # by the code of the unit: metres and micrometres
 LONGEST_HEADER = 540
@@ -43,7 +44,7 @@ def read(data: bytes, wanted: Wanted) -> Image:
 
 def _narrowed(data: bytes, dtype: np.dtype, shape: tuple[int, ...], offset: int) -> Array:
     """A large scan that was saved in floating point, slice by slice: in 16 bits if it fits, or else in 32."""
-    stream, narrow = gzip.GzipFile(fileobj=io.BytesIO(data)), voxels.RealValues(shape[2])
+    stream, narrow = gzip.GzipFile(fileobj=io.BytesIO(data)), RealValues(shape[2])
     stream.seek(offset)
     for at in range(shape[2]):
         plane = voxels.array_in(stream.read(shape[0] * shape[1] * dtype.itemsize), dtype, shape[:2]).T
@@ -69,7 +70,7 @@ def _upright(
     """With `is_ours`, the stored values may be rescaled in place."""
     rescaled = slope is not None and (slope, intercept) != (1, 0) and not stored.dtype.names
     if slope is not None and rescaled:
-        real = voxels.RealValues(stored.shape[2], stored.T if is_ours and stored.flags.writeable else None)
+        real = RealValues(stored.shape[2], stored.T if is_ours and stored.flags.writeable else None)
         for at, plane in enumerate(stored.T):
             real.put(at, plane, slope, intercept or 0)
         stored = real.values.T

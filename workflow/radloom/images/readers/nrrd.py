@@ -17,11 +17,11 @@ from radloom.base import Array
 from radloom.errors import BadImage
 from radloom.images.image import Geometry, Image
 from radloom.images.readers import voxels
+from radloom.images.readers.lengths import MILLIMETRES_IN
 from radloom.images.readers.options import Wanted
 from radloom.images.structures import Mask, Structure, Structures
 
 TO_RAS = {"r": 1, "l": -1, "a": 1, "p": -1, "s": 1, "i": -1}  # by the way in which a coordinate rises
-MILLIMETRES_IN = {"m": 1000.0, "cm": 10.0, "um": 0.001, "µm": 0.001, "micron": 0.001, "microns": 0.001}
 COLOURS = {"RGB-color", "RGBA-color", "3-color", "4-color"}
 SPATIAL = {"domain", "space"}
 SEGMENT = re.compile(r"Segment(\d+)_Name")

@@ -13,16 +13,9 @@ from tifffile import PHOTOMETRIC
 from radloom.base import Array
 from radloom.errors import BadImage, MissingCodec
 from radloom.images.image import Image, check_size, from_samples
+from radloom.images.readers.lengths import MILLIMETRES_IN
 from radloom.images.turns import ORIENTATIONS
 
-# Inches are left out: they are print settings, not scale.
-MILLIMETRES_IN = {
-    **dict.fromkeys(("nm", "nanometer"), 1e-6),
-    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer"), 1e-3),
-    **dict.fromkeys(("mm", "millimeter"), 1.0),
-    **dict.fromkeys(("cm", "centimeter"), 10.0),
-    **dict.fromkeys(("m", "meter"), 1000.0),
-}
 SCREEN_PIXELS = (25.4 / 72, 25.4 / 96)  # mm. Converters write these defaults per centimetre too
 BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro")
 UNDESCRIBED = ("generic", "shaped", "uniform")  # kinds of series whose files name no resolution levels
