@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-SPEED = ("studies", "gabor", "families", "commands", "tuning", "copies", "scale", "volumes")
+SPEED = ("studies", "gabor", "families", "commands", "tuning", "copies", "scale", "volumes", "interfaces")
 SLOW = (
     "large_table",
     "simulations",

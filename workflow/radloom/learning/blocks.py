@@ -20,7 +20,7 @@ class Blocks(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.kept < X.shape[1]:
             strength = np.nan_to_num(f_classif(X, y)[0])
             smaller, larger = (each[np.argsort(-strength[each], kind="stable")] for each in (smaller, larger))
-            smaller = smaller[: -(-self.kept // 2)]
+            smaller = smaller[: (self.kept + 1) // 2]
             larger = larger[: self.kept - len(smaller)]
         sizes = [len(smaller), len(larger)]
         self.columns_ = np.concatenate([smaller, larger])

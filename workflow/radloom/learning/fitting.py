@@ -19,7 +19,7 @@ from radloom.learning.calibration import Calibration, calibrate
 from radloom.learning.combat import ComBat, fit_combat
 from radloom.learning.dataset import Dataset
 from radloom.learning.feature_sets import OF_NETWORK
-from radloom.learning.folds import Fold, held_out_folds
+from radloom.learning.folds import Fold, inner_folds_keep_every_class
 from radloom.learning.learners import LEARNERS, Context, Parameters, Steps
 from radloom.learning.outcome import Outcome, Outcomes, cutoffs, decide, prevalence
 from radloom.learning.settings import LINEAR_ROWS, EvaluationSettings
@@ -128,8 +128,7 @@ def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -
     learner = LEARNERS[name]
     rows, inner, training, combat = _training(name, dataset, fold, settings)
     y, classes = training.labels.y, len(training.labels.classes)
-    classes_left = {len(np.unique(y[inner != at])) for at in held_out_folds(inner)}
-    tunable = classes_left == {classes} and not learner.out_of_bag
+    tunable = inner_folds_keep_every_class(y, inner, classes) and not learner.out_of_bag
     trial = _tune(name, training, inner, settings) if tunable else None
     parameters = trial.parameters if trial else {}
     pipeline = train(name, parameters, training, settings)
@@ -142,11 +141,16 @@ def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -
     elif learner.out_of_bag:
         held_out = pipeline[-1].out_of_bag_
         calibration = calibrate(held_out, y)
-    else:  # too few groups to hold any out: the model's own boundary gets the prevalence
-        calibration = Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
+    else:
+        calibration = uncalibrated(y, settings)
     shared = np.searchsorted(rows, fold.training(settings.max_rows)[0])
     fitted = Fitted(name, pipeline, parameters, calibration, rows, dataset.columns, combat)
     return fitted, calibration(held_out[shared])
+
+
+def uncalibrated(y: Array, settings: EvaluationSettings) -> Calibration:
+    """With too few groups to hold any out, the model's own boundary becomes the cut-off."""
+    return Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
 
 
 def _is_constant(X: Array) -> bool:

@@ -61,6 +61,11 @@ def held_out_folds(inner: Array) -> list[int]:
     return [fold for fold in np.unique(inner).tolist() if fold != NEVER_HELD]
 
 
+def inner_folds_keep_every_class(y: Array, inner: Array, classes: int) -> bool:
+    """Whether there are inner folds, and each leaves every class to train on."""
+    return {len(np.unique(y[inner != at])) for at in held_out_folds(inner)} == {classes}
+
+
 def assign_folds(labels: Labels, folds: int, random: np.random.Generator) -> Array:
     """Give each group, in random order, to the fold that most lacks its classes.
 

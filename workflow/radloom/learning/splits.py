@@ -129,8 +129,8 @@ def _check(made: Design, labels: Labels) -> None:
         trained = set(labels.y[part.train].tolist())
         if lacking := [name for at, name in enumerate(labels.classes) if at not in trained]:
             raise RadloomError(
-                f"With {made.description}, a training part has no image of the class "
-                f"{some(lacking)} that shows another patient and picture than its test part. "
+                f"With {made.description}, a training part has no image of the class {some(lacking)}. "
+                "An image is not trained on while its patient, or a copy of it, is tested. "
                 "Add images, or --set evaluation.scheme=cv."
             )
     if not any(np.ptp(labels.y[part.test]) for part in made.parts(labels)):
@@ -204,7 +204,7 @@ def _by_user(labels: Labels, test: Array) -> Design:
 
 def _by_users_folds(labels: Labels, folds: Array) -> Design:
     names, assigned = np.unique(folds, return_inverse=True)
-    spanning = np.sum(np.bincount(np.unique([labels.groups, assigned], axis=1)[0]) > 1)
+    spanning = _groups_in_several_folds(labels, assigned)
     note = f"Groups in more than one fold: {spanning:,}. They are not trained on while tested elsewhere."
     description = f"the given {len(names)}-fold cross-validation"
     return Design("cv", assigned[None] + 1, description, [note] if spanning else [])
@@ -220,11 +220,16 @@ def _by_site(labels: Labels, sites: Array) -> Design:
     notes = [f"Folds are sites. {order}."]
     if plain := [name for at, name in enumerate(names) if not np.ptp(labels.y[assigned == at])]:
         notes.append(f"These sites have one class each, so add nothing to the AUC: {some(plain)}.")
-    if spanning := np.sum(np.bincount(np.unique([labels.groups, assigned], axis=1)[0]) > 1):
+    if spanning := _groups_in_several_folds(labels, assigned):
         notes.append(
             f"Groups at more than one site: {spanning:,}. They are not trained on while tested elsewhere."
         )
     return Design("site", assigned[None] + 1, f"each of {len(names)} sites left out in turn", notes)
+
+
+def _groups_in_several_folds(labels: Labels, assigned: Array) -> int:
+    group_of_each_pair = np.unique([labels.groups, assigned], axis=1)[0]
+    return int(np.sum(np.bincount(group_of_each_pair) > 1))
 
 
 def _by_counts(labels: Labels, counts: dict[str, int], settings: EvaluationSettings) -> Design:

@@ -55,14 +55,15 @@ def confusion(parts: Sequence[Scored], labels: Labels, weights: Array) -> Array:
     return np.asarray(tally @ weights, float).reshape(size, size, -1)
 
 
+def _margins(table: Array) -> tuple[Array, Array, Array]:
+    """For each class of a confusion table: those called rightly, those in it, and those called it."""
+    return np.einsum("iij->ij", table), table.sum(axis=1), table.sum(axis=0)
+
+
 def by_class(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str, Array]:
     """Each scored class against the rest, as [class, weighting]. Undefined measures are NaN."""
     table, scored = confusion(parts, labels, weights), list(scored_classes(len(labels.classes)))
-    hits, actual, called = (
-        np.einsum("iij->ij", table)[scored],
-        table.sum(axis=1)[scored],
-        table.sum(axis=0)[scored],
-    )
+    hits, actual, called = (counts[scored] for counts in _margins(table))
     others = table.sum(axis=(0, 1)) - actual
     ranks = np.zeros((4, len(scored), weights.shape[1]))
     for part in parts:  # images are only ever ranked against those that the same model scored
@@ -129,7 +130,7 @@ def with_one_more(resampled: Array, groups: int) -> Array:
 def measure(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[str, Array]:
     """One value per weighting. With more than two classes, macro averages."""
     table = confusion(parts, labels, weights)
-    hits, actual, called = np.einsum("iij->ij", table), table.sum(axis=1), table.sum(axis=0)
+    hits, actual, called = _margins(table)
     total = actual.sum(axis=0)
     squared_error = np.zeros(len(labels.y))
     for part in parts:

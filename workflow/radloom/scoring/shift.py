@@ -20,13 +20,10 @@ class Shift(NamedTuple):
 def shifts(columns: Sequence[str], training: Array, new: Array) -> list[Shift]:
     """The largest first. A feature that is constant in both, or empty in either, is left out."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        (before, after), (spread_before, spread_after) = (
-            [statistic(each, axis=0) for each in (training, new)] for statistic in (np.nanmean, np.nanstd)
-        )
-        difference, ratio = (
-            (after - before) / np.sqrt((spread_before**2 + spread_after**2) / 2),
-            spread_after / spread_before,
-        )
+        before, spread_before = np.nanmean(training, axis=0), np.nanstd(training, axis=0)
+        after, spread_after = np.nanmean(new, axis=0), np.nanstd(new, axis=0)
+        difference = (after - before) / np.sqrt((spread_before**2 + spread_after**2) / 2)
+        ratio = spread_after / spread_before
     varies = np.maximum(spread_before, spread_after) + np.abs(after - before) > 1e-12 * np.abs(before)
     found = zip(columns, *(each.tolist() for each in (before, after, difference, ratio)), varies, strict=True)
     return sorted(

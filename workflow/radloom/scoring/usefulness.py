@@ -57,9 +57,9 @@ def usefulness(board: Scoreboard) -> Usefulness:
 
 
 def _pooled(parts: Sequence[Scored], at: int) -> tuple[Array, Array]:
-    return np.concatenate([part.rows for part in parts]), np.concatenate(
-        [part.probabilities[:, at] for part in parts]
-    )
+    """Every test part's rows, and their probabilities of one class."""
+    rows = np.concatenate([part.rows for part in parts])
+    return rows, np.concatenate([part.probabilities[:, at] for part in parts])
 
 
 def calibration_line(probabilities: Array, positive: Array, weights: Array) -> dict[str, Array]:
@@ -70,13 +70,8 @@ def calibration_line(probabilities: Array, positive: Array, weights: Array) -> d
     """
     odds = scipy.special.logit(probabilities.clip(1e-9, 1 - 1e-9))
     ones, present = np.ones((len(odds), 1)), weights > 0
-    (low, high), (low_others, high_others) = (
-        (
-            np.where(side, odds[:, None], np.inf).min(axis=0),
-            np.where(side, odds[:, None], -np.inf).max(axis=0),
-        )
-        for side in (present & positive[:, None], present & ~positive[:, None])
-    )
+    low, high = _span(odds, present & positive[:, None])
+    low_others, high_others = _span(odds, present & ~positive[:, None])
     overlap, both = (low < high_others) & (low_others < high), np.isfinite(low) & np.isfinite(low_others)
     centred = odds - odds.mean()
     spread = max(float(centred.std()), NO_SPREAD)
@@ -84,6 +79,12 @@ def calibration_line(probabilities: Array, positive: Array, weights: Array) -> d
         _regress(np.column_stack([ones, centred / spread]), 0 * odds, positive, weights, overlap)[1] / spread
     )
     return {"slope": slope, "intercept": _regress(ones, odds, positive, weights, both)[0]}
+
+
+def _span(odds: Array, among: Array) -> tuple[Array, Array]:
+    """The least and the most, among the rows that each column of `among` marks."""
+    column = odds[:, None]
+    return np.where(among, column, np.inf).min(axis=0), np.where(among, column, -np.inf).max(axis=0)
 
 
 def _regress(terms: Array, offsets: Array, positive: Array, weights: Array, defined: Array) -> Array:

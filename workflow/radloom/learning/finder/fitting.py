@@ -4,15 +4,15 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from radloom.base import Array
-from radloom.learning.calibration import Calibration, calibrate
+from radloom.learning.calibration import calibrate
 from radloom.learning.dataset import Dataset
 from radloom.learning.finder.kinds import normal_classes
 from radloom.learning.finder.model import Finder, pool
 from radloom.learning.finder.teaching import Lesson, teach
-from radloom.learning.fitting import unchecked
-from radloom.learning.folds import NEVER_HELD, Fold, held_out_folds
+from radloom.learning.fitting import uncalibrated, unchecked
+from radloom.learning.folds import NEVER_HELD, Fold, held_out_folds, inner_folds_keep_every_class
 from radloom.learning.logistic import Logistic
-from radloom.learning.outcome import Outcome, cutoffs, decide
+from radloom.learning.outcome import Outcome, decide
 from radloom.learning.settings import EvaluationSettings
 
 MOST_LESSONS = 400  # pictures with lesions that teach one tile classifier, and as many without
@@ -22,6 +22,38 @@ POOLING_C = 0.02  # a strong penalty, since the pooled numbers are much alike
 def fit(dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Finder, Array]:
     """The finder, and held-out probabilities for the first `max_rows` of its training rows."""
     random = np.random.default_rng([settings.seed, fold.repeat, fold.number])
+    labels = dataset.labels
+    lessons, groups, kinds = _lessons(dataset, fold)
+    rows, inner = fold.training(settings.max_rows)
+    y, classifiers, pooled = labels.y[rows], [], {}
+    for held in held_out_folds(inner) or [0]:  # with no inner folds, no row is in fold 0
+        apart = ~np.isin(groups, labels.groups[fold.train[fold.inner == held]])
+        chosen = _some([lesson for lesson, free in zip(lessons, apart, strict=True) if free])
+        classifiers.append(classifier := teach(chosen, kinds, random))
+        for row in rows[(inner == held) | (inner == NEVER_HELD)].tolist():
+            pooled[row] = pool(classifier(dataset.pictures[row].features))
+
+    X = np.array([pooled[row] for row in rows.tolist()], float)
+    held_out = np.zeros((len(rows), len(labels.classes)))
+    if inner_folds_keep_every_class(y, inner, len(labels.classes)):
+        for held in held_out_folds(inner):
+            weights, offsets = _pooling(X[inner != held], y[inner != held])
+            scored = (inner == held) | (inner == NEVER_HELD)
+            held_out[scored] = X[scored] @ weights + offsets
+        calibration = calibrate(held_out, y)
+    else:
+        calibration = uncalibrated(y, settings)
+    return Finder(classifiers, *_pooling(X, y), calibration), calibration(held_out)
+
+
+def evaluate(dataset: Dataset, settings: EvaluationSettings, fold: Fold) -> tuple[Outcome, Finder]:
+    finder, inner = fit(dataset, fold, settings)
+    probabilities = finder.calibration(finder.scores(dataset[fold.test]))
+    return decide(probabilities, inner, {}, dataset.labels, fold, settings), finder
+
+
+def _lessons(dataset: Dataset, fold: Fold) -> tuple[list[Lesson], Array, int]:
+    """The pictures that may teach in this fold, their groups, and how many kinds of lesion they show."""
     labels = dataset.labels
     tested = set(labels.groups[fold.test].tolist())
     teachers = [each for each in dataset.teachers if each.group not in tested and each.fold != fold.number]
@@ -33,33 +65,7 @@ def fit(dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Fin
     abnormal = sorted(set(names) - set(normal))
     kind_of = dict.fromkeys(normal, 0) | {name: kind for kind, name in enumerate(abnormal, 1)}
     lessons = [Lesson(picture, kind_of[name]) for picture, name in zip(pictures, names, strict=True)]
-
-    rows, inner = fold.training(settings.max_rows)
-    y, classifiers, pooled = labels.y[rows], [], {}
-    for held in held_out_folds(inner) or [0]:  # with no inner folds, no row is in fold 0
-        apart = ~np.isin(groups, labels.groups[fold.train[fold.inner == held]])
-        chosen = _some([lesson for lesson, free in zip(lessons, apart, strict=True) if free])
-        classifiers.append(classifier := teach(chosen, len(abnormal), random))
-        for row in rows[(inner == held) | (inner == NEVER_HELD)].tolist():
-            pooled[row] = pool(classifier(dataset.pictures[row].features))
-
-    X = np.array([pooled[row] for row in rows.tolist()], float)
-    held_out = np.zeros((len(rows), len(labels.classes)))
-    if {len(np.unique(y[inner != at])) for at in held_out_folds(inner)} == {len(labels.classes)}:
-        for held in held_out_folds(inner):
-            weights, offsets = _pooling(X[inner != held], y[inner != held])
-            scored = (inner == held) | (inner == NEVER_HELD)
-            held_out[scored] = X[scored] @ weights + offsets
-        calibration = calibrate(held_out, y)
-    else:  # too few groups to hold any out: the model's own boundary gets the prevalence
-        calibration = Calibration(1.0, np.log(cutoffs(y, settings)).tolist())
-    return Finder(classifiers, *_pooling(X, y), calibration), calibration(held_out)
-
-
-def evaluate(dataset: Dataset, settings: EvaluationSettings, fold: Fold) -> tuple[Outcome, Finder]:
-    finder, inner = fit(dataset, fold, settings)
-    probabilities = finder.calibration(finder.scores(dataset[fold.test]))
-    return decide(probabilities, inner, {}, dataset.labels, fold, settings), finder
+    return lessons, groups, len(abnormal)
 
 
 def _some(lessons: list[Lesson]) -> list[Lesson]:

@@ -5,6 +5,7 @@ itself: first where it is least like any normal picture, and then where the clas
 that picture counts as background, so that what is merely typical of such pictures passes for no lesion.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -99,7 +100,7 @@ class _Novelty:
     """A tile's distance to the nearest of some tiles from pictures of other kinds."""
 
     def __init__(self, lessons: Sequence[Lesson], random: np.random.Generator) -> None:
-        each = -(-2 * PROTOTYPES // len(lessons))
+        each = math.ceil(2 * PROTOTYPES / len(lessons))
         self._tiles = np.concatenate([random.choice(lesson.picture.features, each) for lesson in lessons])
         self._kinds = np.repeat([lesson.kind for lesson in lessons], each)
         self._centre, self._scale = self._tiles.mean(axis=0), self._tiles.std(axis=0) + np.float32(1e-3)
