@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.measuring import Row, public
-from radloom.images.intensity import enhance
+from radloom.images.enhancement import enhance
 from radloom.images.preprocess import preprocess
 from radloom.images.readers import decode
 from radloom.images.settings import Enhancement, PreprocessSettings

@@ -108,7 +108,7 @@ def test_weights_that_cannot_be_used_are_named(transformers, tmp_path):
     import safetensors.torch
     import torch
 
-    with pytest.raises(RadloomError, match="is no folder here, and could not be fetched"):
+    with pytest.raises(RadloomError, match="is not a local folder, and could not be fetched"):
         embed(texture(0), "./no such folder")
     with pytest.raises(RadloomError, match="is not a vision transformer"):
         embed(texture(0), tiny(transformers, "bert", tmp_path / "text"))

@@ -76,7 +76,7 @@ def read(source: Source) -> Image:
 
 
 def _read(source: Source, wanted: Wanted, pattern: str = "auto", outlines: Collection[Identity] = ()) -> Mask:
-    """The last two choose among the series of a folder."""
+    """`pattern` and `outlines` choose among the series of a folder."""
     with naming_the_file(source):
         if isinstance(source, Image):
             return source
@@ -101,9 +101,9 @@ def _read_masks(source: Source) -> list[Mask]:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):
             with naming_the_file(source):
                 folder = _folder(source)
-                return [_read(path, ANYTHING) for path in folder.outlines] or [
-                    folder.read(ANYTHING, "auto", ())
-                ]
+                if outlines := folder.outlines:
+                    return [_read(path, ANYTHING) for path in outlines]
+                return [folder.read(ANYTHING, "auto", ())]
         mask = _read(source, ANYTHING)
         return [labels.compacted(mask) if isinstance(mask, Image) else mask]
     except BadImage as error:
@@ -184,7 +184,7 @@ def measure(
     families: Collection[str] | None = None,
 ) -> Result:
     """The features by column, and the first working image. A `BadImage` names the file."""
-    parts = settings.parts(bool(masks) and settings.masks != "none")
+    parts = settings.parts(bool(masks))
     return _as_one(parts, measure_parts(image, masks, settings, extractor, parts, families))
 
 
@@ -211,7 +211,7 @@ def measure_alone(
         raise _blamed(image, Part(), error) from None
     if len(loaded[0].values) > 1:
         settings, extractor = configure(True)
-    parts = settings.parts(bool(masks) and settings.masks != "none")
+    parts = settings.parts(bool(masks))
     return _as_one(
         parts, _measured(image, parts, _each_part(image, loaded, settings, parts), extractor, None)
     )

@@ -99,7 +99,7 @@ class Settings(CohortSettings):
 
     def parts(self, masked: bool, scans: Sequence[str] = ()) -> list[Part]:
         """In the order of their columns."""
-        kinds = scans, self.preprocess.channels, self.regions if masked else ()
+        kinds = scans, self.preprocess.channels, self.regions if masked and self.masks != "none" else ()
         parts = [Part(*names) for names in product(*(list(kind) or [""] for kind in kinds))]
         by_name = {part.name: part for part in parts}
         if clash := next((part for part in parts if by_name[part.name] != part), None):

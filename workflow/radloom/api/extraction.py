@@ -40,7 +40,7 @@ def _warning(features: dict[str, float], working: Preprocessed, depth: int = 3) 
 
 
 def configure(settings: Layer | None, masked: bool, volumes: bool = False) -> tuple[Settings, Extractor]:
-    text = json.dumps(dict(settings or {}), default=_plain)
+    text = _as_json(settings)
     configured = _configure(text, masked, volumes)
     # A plugin may have been edited since.
     return _configure.__wrapped__(text, masked, volumes) if configured[0].features.plugins else configured
@@ -48,15 +48,20 @@ def configure(settings: Layer | None, masked: bool, volumes: bool = False) -> tu
 
 def plain_settings(settings: Layer | None) -> Layer:
     """With paths, tuples and NumPy values as a YAML file would give them."""
-    return dict(json.loads(json.dumps(dict(settings or {}), default=_plain)))
+    return dict(json.loads(_as_json(settings)))
 
 
 @lru_cache(maxsize=32)
 def _configure(settings: str, masked: bool, volumes: bool) -> tuple[Settings, Extractor]:
     loaded = load(json.loads(settings))
-    if masked := masked and loaded.masks != "none":
+    masked = masked and loaded.masks != "none"
+    if masked:
         loaded = loaded.for_masked(volumes)
     return loaded, Extractor(loaded.features, masked)
+
+
+def _as_json(settings: Layer | None) -> str:
+    return json.dumps(dict(settings or {}), default=_plain)
 
 
 def _plain(value: Any) -> Any:

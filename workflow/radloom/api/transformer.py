@@ -46,7 +46,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         masked = getattr(self, "masked_", False)
         settings, extractor = configure(self.settings, masked, getattr(self, "volumes_", False))
-        parts = settings.parts(masked and settings.masks != "none")
+        parts = settings.parts(masked)
         return np.array([part.column(name) for part in parts for name in extractor.columns], object)
 
 

@@ -80,6 +80,7 @@ def read(root: Path, key: str, about: Description) -> tuple[Image, Array | None]
         return None
     if any(sha256(data) != expected[name] for name, data in files.items()):
         return None
+    # Each file's bytes are let go as soon as its array is made.
     loaded = (np.lib.format.read_array(io.BytesIO(files.pop(name))) for name in expected)
     values, *masks = (np.array(array, copy=None, ndmin=3) for array in loaded)
     image = Working(values, np.array(about.affine), about.geometry, about.unit, scope=about.scope)

@@ -75,7 +75,7 @@ class Recipe:
             part: digest(*_array_settings(settings.for_part(part), masked), code)
             for part in settings.parts(masked)
         }
-        precision = settings.network and settings.network.precision
+        precision = settings.network.precision if settings.network else None
         self.tiles = digest(network_sha256, precision, tiles_code(settings).key(conda))
         self.families: dict[str, str] = {}
         for name, family in extractor.families.items():
@@ -100,7 +100,8 @@ class Recipe:
         """One for each channel and region. No key holds a name, so renaming those measures nothing again."""
         members = {name: [hash_of[file] for file in files] for name, files in scan.members.items()}
         hashes = [joint_hash(members[name]) if name in members else hash_of[name] for name in scan.names]
-        sketch_key, addresses = self._sketch and digest(hashes[0], self._sketch), []
+        sketch_key = digest(hashes[0], self._sketch) if self._sketch else ""
+        addresses = []
         for part, recipe in self._arrays.items():
             array_key = digest(hashes, recipe)
             features_key = array_key[:SHARED_DIGITS] + self._file[SHARED_DIGITS:]

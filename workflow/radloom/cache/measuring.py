@@ -40,11 +40,12 @@ def _store_array(root: Path, settings: Settings, task: Task, working: Preprocess
     key, hashes, sketch_key = task.address.array_key, task.address.hashes, task.address.sketch_key
     if isinstance(working, BadImage):
         suffix = "empty.txt" if isinstance(working, EmptyMask) else "bad.txt"
-        return atomic.write(root / array_path(key, suffix), str(working).encode())
+        atomic.write(root / array_path(key, suffix), str(working).encode())
+        return
     if sketch_key and sketches.read(root, sketch_key) is None:
         atomic.write(root / array_path(sketch_key, "sketch"), sketch(working.source).tobytes())
     if (stored := arrays.read_description(root, key)) and arrays.read(root, key, stored):
-        return None
+        return
     about = arrays.Description(
         source_sha256=hashes[0],
         mask_sha256=hashes[1:],
@@ -55,7 +56,7 @@ def _store_array(root: Path, settings: Settings, task: Task, working: Preprocess
         kind=working.kind,
         source_files_sha256=sorted(task.address.members.get(task.scan.files[0], [])),
     )
-    return arrays.write(root, key, working.image, working.mask, about)
+    arrays.write(root, key, working.image, working.mask, about)
 
 
 class FeatureStore:
@@ -84,9 +85,8 @@ class FeatureStore:
         root, key = self._root, task.address.features_key
         for refusal in task.refusals():
             if (root / refusal).exists():
-                return Measured(
-                    key, (root / refusal).read_text("utf-8"), empty_mask=refusal.endswith("empty.txt")
-                ), None
+                reason = (root / refusal).read_text("utf-8")
+                return Measured(key, reason, empty_mask=refusal.endswith("empty.txt")), None
         about = arrays.read_description(root, task.address.array_key)
         try:
             file = about and (read_features(root / features_path(key)) or self._complete(task, about))
@@ -111,13 +111,8 @@ class FeatureStore:
         """Compute the families whose blocks no earlier file holds, and write them all as one file."""
         root, array_key = self._root, task.address.array_key
         wanted = {name: digest(array_key, key) for name, key in self._family_keys.items()}
-        earlier = filter(
-            None,
-            (
-                read_features(root / features_path(array_key[: keys.SHARED_DIGITS] + end))
-                for end in task.earlier
-            ),
-        )
+        shared = array_key[: keys.SHARED_DIGITS]
+        earlier = filter(None, (read_features(root / features_path(shared + end)) for end in task.earlier))
         values = {
             block.family: block.values
             for file in earlier

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from radloom import measure, typed_json
 from radloom.base import Array
 from radloom.cache import atomic
 from radloom.cache.code import behind
+from radloom.cache.keys import Address
 from radloom.cache.shards import AddressedCases
 from radloom.cohort.case import Case
 from radloom.cohort.mark import Mark
@@ -33,18 +35,7 @@ def add_outlines(root: Path, source: str, cases: AddressedCases, settings: Setti
     if not any(case.mark_masks for case, _ in cases):
         return
     recipe = digest(settings.one_label, behind("cache/outlines.py").key())
-    keyed = [
-        (
-            digest(
-                addresses[0].hashes,
-                [file_sha256(os.path.join(source, name)) for name in case.mark_masks],
-                recipe,
-            ),
-            case,
-        )
-        for case, addresses in cases
-        if case.mark_masks
-    ]
+    keyed = [(_key(source, case, addresses, recipe), case) for case, addresses in cases if case.mark_masks]
     known: dict[str, list[Mark]] = {}
     with contextlib.suppress(FileNotFoundError, ValueError):
         known = typed_json.read(root / OUTLINES, dict[str, list[Mark]])
@@ -68,6 +59,11 @@ def add_outlines(root: Path, source: str, cases: AddressedCases, settings: Setti
         case.marks += known[key]
 
 
+def _key(source: str, case: Case, addresses: list[Address], recipe: str) -> str:
+    masks = [file_sha256(os.path.join(source, name)) for name in case.mark_masks]
+    return digest(addresses[0].hashes, masks, recipe)
+
+
 def _outline(source: str, settings: Settings, case: Case) -> list[Mark] | BadImage:
     try:
         image, *masks = (measure.read(os.path.join(source, name)) for name in (case.image, *case.mark_masks))
@@ -81,8 +77,6 @@ def _outline(source: str, settings: Settings, case: Case) -> list[Mark] | BadIma
 
 
 def _parts(mask: Array) -> Sequence[Mark]:
-    import cv2
-
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     largest = max(map(cv2.contourArea, contours))
     marks = []

@@ -24,7 +24,7 @@ def store_perturbed(
 ) -> dict[str, str]:
     """For good tasks that have the same files, which are read once. Returns the hashes, by path."""
     names = {task.address.perturbed_path(recipe): task for task in tasks}
-    stored = {name: found for name in names if (found := tile_files.hash_if_whole(root / name))}
+    stored = tile_files.hashes_of_whole(root, names)
     if len(stored) == len(names):
         return stored
     file, *mask_files = tasks[0].sources(source)

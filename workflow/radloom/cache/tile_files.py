@@ -8,6 +8,7 @@ import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
@@ -43,9 +44,19 @@ def write(path: Path, values: Array) -> str:
     return sha256(*parts)
 
 
-def hash_if_whole(path: Path) -> str | None:
-    data = memoryview(path.read_bytes() if path.exists() else b"")
-    return sha256(data) if hashlib.sha256(data[:-CHECKSUM]).digest() == data[-CHECKSUM:] else None
+def hashes_of_whole(root: Path, names: Iterable[str]) -> dict[str, str]:
+    """By name. A file that is missing or damaged is left out."""
+    found = {}
+    for name in names:
+        data = memoryview((root / name).read_bytes() if (root / name).exists() else b"")
+        if hashlib.sha256(data[:-CHECKSUM]).digest() == data[-CHECKSUM:]:
+            found[name] = sha256(data)
+    return found
+
+
+def write_index(path: Path, hashes: Iterable[dict[str, str]]) -> None:
+    index = {name: found for each in hashes for name, found in each.items()}
+    atomic.write(path, json.dumps(index, sort_keys=True).encode())
 
 
 def read_indexes(paths: Iterable[Path]) -> dict[str, str]:
@@ -54,16 +65,17 @@ def read_indexes(paths: Iterable[Path]) -> dict[str, str]:
         try:
             found |= json.loads(path.read_bytes())
         except ValueError:
-            path.unlink()
-            raise RadloomError(
-                f"{path} was damaged. Run the same command again, which rebuilds it."
-            ) from None
+            discard_damaged(path)
     return found
 
 
 def checked(root: Path, name: str, index: dict[str, str]) -> Path:
     path = root / name
     if not path.exists() or file_sha256(path) != index.get(name):
-        path.unlink(missing_ok=True)
-        raise RadloomError(f"{path} was damaged. Run the same command again, which rebuilds it.")
+        discard_damaged(path)
     return path
+
+
+def discard_damaged(path: Path) -> NoReturn:
+    path.unlink(missing_ok=True)
+    raise RadloomError(f"{path} was damaged. Run the same command again, which rebuilds it.") from None

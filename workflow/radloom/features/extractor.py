@@ -30,7 +30,7 @@ class Extractor:
         for name, family in self.families.items():
             if family.needs_masks and not masked:
                 raise RadloomError(
-                    f"The {name} family needs masks. Give masks, or drop it from the families."
+                    f"The {name} family needs masks. Give masks, or take it out of features.families."
                 )
             if strays := [column for column in self.columns_of[name] if not column.startswith(f"{name}_")]:
                 raise RadloomError(
@@ -69,7 +69,7 @@ class Extractor:
             values |= over_slices(voxels, planar, self._of_slice, self.same_slices)
         for name in names:
             has_gaps = scope.in_3d or self.families[name].gaps
-            if np.isinf(values[name]).any() if has_gaps else not np.isfinite(values[name]).all():
+            if np.isinf(values[name]).any() or (not has_gaps and np.isnan(values[name]).any()):
                 raise BadImage(
                     f"the {name} family gives NaN or infinity for it; "
                     "if its values are extreme, set a window in preprocess.intensity"

@@ -1,12 +1,12 @@
-"""Resizing and smoothing of small frames."""
+"""Shrinking and filtering of small frames."""
 
 from functools import lru_cache
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from radloom.base import Array
+from radloom.images.shrinking import resize
 
 SIDE = 128  # lengths are given for a frame of this size; a smaller one is not enlarged
 
@@ -41,12 +41,6 @@ def dilate(image: Array, width: int) -> Array:
 def shrink(image: Array, side: int = SIDE) -> Array:
     factor = min(1, side / max(image.shape))
     return resize(image, tuple(max(1, round(size * factor)) for size in image.shape))
-
-
-def resize(image: Array, shape: tuple[int, ...]) -> Array:
-    return np.asarray(
-        Image.fromarray(image).resize((shape[1], shape[0]), Image.Resampling.BILINEAR, reducing_gap=3)
-    )
 
 
 def blur(image: Array, sigma: float) -> Array:

@@ -15,6 +15,7 @@ FORMULAS = (
     *("Σ n(i)² / N", "Σ n(i)² / N²", "Σ n(j)² / N", "Σ n(j)² / N²", "N / voxels"),
     *("Var(i)", "Var(j)", "H(i, j)", "Σp²"),
 )
+WITHOUT_ENERGY = slice(-1)  # IBSI takes the last formula only of the dependence matrix
 
 
 def features_of(family: str, things: str, named: dict[str, tuple[str, str]]) -> Features:
@@ -39,7 +40,7 @@ def describe_zones(levels: Array, sizes: Array, voxels: Voxels) -> list[float]:
     (distinct,) = occurs.nonzero()
     cells = (levels - 1) * len(distinct) + distinct.searchsorted(sizes)
     counts = np.bincount(cells, minlength=top * len(distinct)).astype(float)
-    return describe(counts.reshape(1, top, -1), voxels, distinct.astype(float))[:16]
+    return describe(counts.reshape(1, top, -1), voxels, distinct.astype(float))[WITHOUT_ENERGY]
 
 
 def zones(voxels: Voxels) -> Array:

@@ -8,7 +8,8 @@ import scipy
 
 from radloom.base import Array
 from radloom.features.family import Box, View, bounding_box
-from radloom.features.frames import SIDE, blur, dilate, erode, gradient, resize, shrink, shrink_mask
+from radloom.features.frames import SIDE, blur, dilate, erode, gradient, shrink, shrink_mask
+from radloom.images.shrinking import resize
 
 SCALES = {1: 0.7, 2: 1.5, 3: 3, 4: 6, 5: 12}  # Gaussian σ
 RIM = 0.22  # of the tissue's greatest depth: skull or skin, left out of the core

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import PIL.Image
 
 from radloom.base import Array
 from radloom.errors import BadImage, EmptyMask
-from radloom.images import intensity, orientation, planar, regions, surroundings, volumes
+from radloom.images import enhancement, intensity, orientation, planar, regions, surroundings, volumes
 from radloom.images.boxes import Box
 from radloom.images.facts import Facts, kind_of_image
 from radloom.images.image import ARBITRARY, GREY_LEVELS, Image
 from radloom.images.padding import filled, with_missing
 from radloom.images.settings import PreprocessSettings
+from radloom.images.shrinking import resize
 from radloom.images.structures import Label, Mask
 from radloom.images.working import Scope, Working
 
@@ -40,9 +40,7 @@ class Preprocessed:
     @property
     def thumbnail(self) -> bytes:
         """By which copies are recognised."""
-        size = (THUMBNAIL, THUMBNAIL)
-        plane = PIL.Image.fromarray(_finite(self.halfway).values[0])
-        small = np.asarray(plane.resize(size, PIL.Image.Resampling.BILINEAR, reducing_gap=4))
+        small = resize(_finite(self.halfway).values[0], (THUMBNAIL, THUMBNAIL), reducing_gap=4)
         low, high = small.min(), small.max()
         flat = 4e-6 * max(high, -low) if self.halfway.is_physical else 1e-3
         stretch = 255 / (high - low) if high - low > flat else 0
@@ -51,6 +49,8 @@ class Preprocessed:
 
 @dataclass
 class _Made:
+    """What either route gives: slice by slice, or as a volume."""
+
     image: Image
     mask: Array | None
     halfway: Image
@@ -79,7 +79,8 @@ def preprocess_region(
     """`mask` is on the image's grid."""
     if mask is None and (settings.resegment or settings.outlier_sigma):
         raise BadImage("it has no mask, which preprocess.resegment and preprocess.outlier_sigma need")
-    in_3d, upright = settings.in_3d(len(source.values), masked=mask is not None), source
+    in_3d = settings.in_3d(len(source.values), masked=mask is not None)
+    upright = source
     if in_3d:
         turn = orientation.acquired_turn(source)
         upright = orientation.turned(source, turn)
@@ -89,9 +90,8 @@ def preprocess_region(
     else:
         made = _slice_by_slice(upright, mask, settings, watch)
 
-    image = Working.of(
-        made.image, Scope(in_3d, *(settings.resegment or (None, None)), settings.outlier_sigma)
-    )
+    lowest, highest = settings.resegment or (None, None)
+    image = Working.of(made.image, Scope(in_3d, lowest, highest, settings.outlier_sigma))
     image.values = np.ascontiguousarray(image.values)
     if settings.lengths == "pixels" and image.spacing:
         image.geometry = "aspect"
@@ -197,10 +197,10 @@ def _is_flat(values: Array) -> bool:
 
 def _filter(image: Image, mask: Array | None, settings: PreprocessSettings, watch: Watch | None) -> None:
     if settings.enhance:
-        image.values = np.stack([intensity.enhance(plane, settings.enhancement) for plane in image.values])
+        image.values = np.stack([enhancement.enhance(plane, settings.enhancement) for plane in image.values])
         _show(watch, "enhanced", image, mask)
     if settings.equalize:
-        image.values = intensity.equalize(image.values)
+        image.values = enhancement.equalize(image.values)
         _show(watch, "equalised", image, mask)
 
 

@@ -5,11 +5,12 @@ It is made from the file alone, so no setting changes it. Keypoints are SIFT's (
 
 from functools import cache
 
+import cv2
 import numpy as np
-import PIL.Image
 
 from radloom.base import Array
 from radloom.images.image import Image
+from radloom.images.shrinking import resize
 
 SIDES = (64, 128)  # keypoints are found with the longer side between these
 KEPT_SIDE = 96  # the most at which the picture is kept
@@ -29,8 +30,6 @@ SKETCH = np.dtype(
 
 
 def sketch(image: Image) -> Array:
-    import cv2
-
     cv2.setNumThreads(0)
     grey = _small(image)
     made = np.zeros((), SKETCH)
@@ -64,9 +63,7 @@ def _small(image: Image) -> Array:
     rows, columns = (
         np.maximum(np.rint(extent * np.clip(max(plane.shape), *SIDES) / extent.max()), 1).astype(int).tolist()
     )
-    small = np.asarray(
-        PIL.Image.fromarray(plane).resize((columns, rows), PIL.Image.Resampling.BILINEAR, reducing_gap=3)
-    )
+    small = resize(plane, (rows, columns))
     small = -small if image.encoding.inverted else small
     low, high = np.percentile(small, [0.5, 99.5])
     return np.asarray(

@@ -77,7 +77,9 @@ class Network:
             state = state[0].flatten(1).T
         tokens = torch.nn.functional.layer_norm(state, state.shape[-1:]).cpu().numpy()
         if (extra := len(tokens) - grid[0] * grid[1]) < 0:
-            raise RadloomError(f"The network {self._name} does not give a token for each part of a picture.")
+            raise RadloomError(
+                f"The network {self._name} cannot be used: it does not describe each patch of a picture."
+            )
         return tokens[extra:].reshape(*grid, -1), tokens[0] if extra else tokens.mean(axis=0)
 
 

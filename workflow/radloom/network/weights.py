@@ -77,7 +77,7 @@ def _fetch(name: str) -> Path:
             if _is_whole(folder) or not offline:
                 return folder
     raise RadloomError(
-        f"The network {name} is no folder here, and could not be fetched from Hugging Face ({cause}). "
+        f"The network {name} is not a local folder, and could not be fetched from Hugging Face ({cause}). "
         "Check the name, or download the model on another machine and give its folder."
     )
 

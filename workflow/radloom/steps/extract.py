@@ -21,7 +21,8 @@ def run(job: Job) -> None:
         job.tick,
         tile_files.read_indexes(job.inputs["tiles"]),
     )
-    values, measured = np.zeros((len(tasks), job.plan.columns)), []
+    values = np.zeros((len(tasks), job.plan.columns))
+    measured = []
     for at, (record, row) in enumerate(parallel_map(store.fetch, tasks, job.threads)):
         measured.append(record)
         values[at] = np.nan if row is None else row

@@ -1,10 +1,9 @@
 """Images to their tiles, for one shard. A network also gives its family here, in the same pass."""
 
-import json
 from functools import partial
 
 from radloom import measure, typed_json
-from radloom.cache import arrays, atomic, measuring, tile_files
+from radloom.cache import arrays, measuring, tile_files
 from radloom.cache.shards import Task
 from radloom.errors import RadloomError
 from radloom.features.tiles.frame import NO_TILES
@@ -23,10 +22,7 @@ def run(job: Job) -> None:
             raise RadloomError(f"The network {network.name} changed during the run. Run it again.")
         network.load()  # once, for all the workers
         workers = 1 if network.has_gpu() else workers
-    index: dict[str, str] = {}
-    for hashes in parallel_map(partial(_store, job), good, workers):
-        index |= hashes
-    atomic.write(job.output("tiles"), json.dumps(index).encode())
+    tile_files.write_index(job.output("tiles"), parallel_map(partial(_store, job), good, workers))
 
 
 def _files(job: Job, task: Task) -> list[str]:
@@ -35,18 +31,20 @@ def _files(job: Job, task: Task) -> list[str]:
 
 def _store(job: Job, task: Task) -> dict[str, str]:
     """The hash of each file, by path. Whole files are left alone."""
-    names = _files(job, task)
-    stored = {name: found for name in names if (found := tile_files.hash_if_whole(job.root / name))}
+    names, network = _files(job, task), job.settings.network
+    stored = tile_files.hashes_of_whole(job.root, names)
     if len(stored) == len(names):
         return stored
     about = arrays.read_description(job.root, task.address.array_key)
-    if (
-        about and about.facts.slices > 1 and not job.settings.network
-    ):  # a volume is not read again for nothing
-        return {names[0]: tile_files.write(job.root / names[0], NO_TILES)}
-    working = measuring.prepare(task, job.plan.source, job.settings)
-    with measure.naming_the_file(task.scan.files[0]):
-        made = tile(working, job.settings.network)
-    job.tick()
-    contents = zip(names, (made.tiles, made.family), strict=False)
-    return {name: tile_files.write(job.root / name, values) for name, values in contents}
+    is_volume = about is not None and about.facts.slices > 1
+    if is_volume and not network:  # it has no tiles, so is not read again
+        contents = [NO_TILES]
+    else:
+        working = measuring.prepare(task, job.plan.source, job.settings)
+        with measure.naming_the_file(task.scan.files[0]):
+            made = tile(working, network)
+        contents = [made.tiles, made.family] if network else [made.tiles]
+        job.tick()
+    return {
+        name: tile_files.write(job.root / name, values) for name, values in zip(names, contents, strict=True)
+    }

@@ -62,7 +62,8 @@ def compute(view: View, options: DwtOptions) -> dict[str, float]:
     features: dict[str, float] = {}
     for level, letter, values in _coefficients(view.image[box], mask, options, taps):
         if not len(values):
-            raise RegionTooSmall("dwt", f"a coefficient at level {level}; lower features.dwt.levels")
+            need = f"a width of about {2**level} pixels for level {level}; lower features.dwt.levels"
+            raise RegionTooSmall("dwt", need)
         features |= subband_statistics(f"dwt_l{level}_{letter}", values)
     return features
 

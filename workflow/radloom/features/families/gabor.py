@@ -37,7 +37,7 @@ class GaborOptions(Section):
     @model_validator(mode="after")
     def _fits_in_memory(self) -> GaborOptions:
         if self.wavelength(self.scales) > LONGEST_WAVELENGTH:
-            raise ValueError(f"the coarsest wavelength passes {LONGEST_WAVELENGTH} pixels; use fewer scales")
+            raise ValueError(f"the longest wavelength is over {LONGEST_WAVELENGTH} pixels; use fewer scales")
         return self
 
 

@@ -64,7 +64,9 @@ def cooccurrence(view: View, grey: Array, levels: int, offsets: list[tuple[int, 
                 codes = codes * base + flat[start + shift : stop + shift]
             np.add.at(counts, codes.astype(np.intp), 1)
         joint = counts.reshape(base, base, -1)
-        matrices += [np.einsum("ijk->ij", joint), np.einsum("ijk->ik", joint)][: len(group)]
+        matrices.append(np.einsum("ijk->ij", joint))
+        if len(group) == 2:
+            matrices.append(np.einsum("ijk->ik", joint))
     return np.stack(matrices)[:, :levels, :levels]
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from radloom.features.family import Family, NoOptions, View
-from radloom.features.frames import blur, gradient, resize
+from radloom.features.frames import blur, gradient
 from radloom.features.tissue import find_tissue, log_level
+from radloom.images.shrinking import resize
 
 CELLS = 4
 LAYERS = range(1, 6)  # layer 0, the outermost, is mostly partial volume

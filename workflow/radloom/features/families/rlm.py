@@ -34,7 +34,7 @@ def compute(voxels: Voxels, _: NoOptions) -> list[float]:
 
     levels = voxels.discretised
     counts = textures.runs(levels.flat, levels.spans, levels.shifts, levels.top, max(levels.shape))
-    return matrices.describe(counts, voxels)[:16]
+    return matrices.describe(counts, voxels)[matrices.WITHOUT_ENERGY]
 
 
 FAMILY = ibsi_family(FEATURES, compute, lambda _: "16 run-length features (GLRLM)", binned=True)

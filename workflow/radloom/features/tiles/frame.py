@@ -76,7 +76,8 @@ def find_frame(picture: Array, width: int, height: int) -> Frame:
     """`picture` is in grey levels, and shows an input of this width and height."""
     box, tissue = _tissue(picture)
     if mirrored := _faces_left(picture[box]):
-        box, tissue = _tissue(picture := np.ascontiguousarray(picture[:, ::-1]))
+        picture = np.ascontiguousarray(picture[:, ::-1])
+        box, tissue = _tissue(picture)
     pixels, (rows, columns) = picture[box], box
     step = max(1, max(pixels.shape) // 256)
     sample = pixels[::step, ::step]

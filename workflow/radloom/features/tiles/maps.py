@@ -80,6 +80,11 @@ def _slope(values: Array, down: int, across: int) -> Array:
     return cv2.Sobel(values, cv2.CV_32F, across, down, scale=1 / 8 if down + across == 1 else 1 / 4)
 
 
+def _line_direction(values: Array) -> tuple[Array, Array]:
+    """From the Hessian: a line's strength times the cosine, and the sine, of twice its angle."""
+    return _slope(values, 0, 2) - _slope(values, 2, 0), 2 * _slope(values, 1, 1)
+
+
 def _brightness(smooth: dict[int, Array], ordered: Array, level: float) -> Iterator[Array]:
     yield from smooth.values()
     quantiles = np.linspace(0, 1, 65)
@@ -144,7 +149,7 @@ def _convergence(frame: Frame, smooth: dict[int, Array]) -> Iterator[Array]:
     length = cv2.magnitude(down, across) + np.float32(0.002)
     gradients = [resample(part / length, shape) for part in (across, down)]
     fine = _blur(resample(frame.pixels, frame.shape_at(min(frame.side, 2 * SIDE))), 1.2)
-    straight, slanted = _slope(fine, 0, 2) - _slope(fine, 2, 0), 2 * _slope(fine, 1, 1)
+    straight, slanted = _line_direction(fine)
     length = cv2.magnitude(straight, slanted) + np.float32(0.001)
     sign = -np.sign(cv2.Laplacian(fine, cv2.CV_32F))
     lines = [resample(part * sign / length, shape) for part in (straight, slanted)]
@@ -188,7 +193,7 @@ def _grain(frame: Frame, shape: tuple[int, ...]) -> Iterator[Array]:
     """How far fibres run one way, and how far that way departs from their course further round."""
     for side, sigma in ((2 * SIDE, 0.8), (SIDE, 1)):
         fine = _blur(resample(frame.pixels, frame.shape_at(min(frame.side, side))), sigma)
-        straight, slanted = _slope(fine, 0, 2) - _slope(fine, 2, 0), 2 * _slope(fine, 1, 1)
+        straight, slanted = _line_direction(fine)
         strength = cv2.magnitude(straight, slanted)
         weight = 1 / (strength + np.median(strength[::4, ::4]) + np.float32(1e-6))
         weight *= np.where(cv2.Laplacian(fine, cv2.CV_32F) < 0, 1, -1).astype(np.float32)
