@@ -1,5 +1,7 @@
 """From a file's values to the working image's: to grey, and then in their own unit or on a scale."""
 
+from itertools import accumulate
+
 import cv2
 import numpy as np
 
@@ -114,8 +116,9 @@ def _robust_range(values: Array) -> tuple[float, float]:
         bound = sample[::direction][rank]
         tail = np.concatenate([chunk[beyond(chunk, bound)] for chunk in chunks(values)])
         if len(tail) < needed:
-            ties = min(sum(np.count_nonzero(chunk == bound) for chunk in chunks(values)), needed)
-            tail = np.append(tail, np.full(ties, bound)) if len(tail) + ties >= needed else values
+            ties = accumulate(np.count_nonzero(chunk == bound) for chunk in chunks(values))
+            are_enough = any(len(tail) + so_far >= needed for so_far in ties)
+            tail = np.append(tail, np.full(needed, bound)) if are_enough else values
         ordered = _sorted(tail)[::direction]
         limits.append(float(np.interp(position, np.arange(needed), ordered[:needed])))
     return (limits[0], limits[1]) if limits[0] < limits[1] else (float(values.min()), float(values.max()))
