@@ -4,6 +4,8 @@ PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 # The pins are constraints, so that `make run` does not install the test tools.
 INSTALL := $(BIN)/python -m pip install --quiet --compile --constraint envs/requirements.txt
+# Or the first study would wait for Numba.
+COMPILE_TREES := import numpy; from radloom.learning.forest import Forest; Forest(1).fit(numpy.eye(2), [0, 1])
 
 .PHONY: run test network lint format bench docs pins
 
@@ -47,6 +49,7 @@ pins:
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q workflow
+	$(BIN)/python -c "$(COMPILE_TREES)"
 	touch $@
 
 .PRECIOUS: .venv/%.ready

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from support.cohorts import write_cohort
 from support.running import QUICK, ROOT, radloom
@@ -13,6 +14,13 @@ from support.running import QUICK, ROOT, radloom
 @pytest.fixture(scope="session", autouse=True)
 def _a_key_of_its_own(tmp_path_factory):
     os.environ["RADLOOM_KEY_FILE"] = str(tmp_path_factory.mktemp("key") / "key")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """Test workers already fill the cores, and BLAS threads would spin against each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

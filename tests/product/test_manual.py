@@ -8,7 +8,7 @@ import pytest
 
 from radloom.settings import load, read_file
 from support.cohorts import save, texture, write_cohort
-from support.running import EXAMPLE, ROOT, radloom, rows, run_examples
+from support.running import BIN, EXAMPLE, ROOT, radloom, rows, run_examples
 from support.series import Series, scan
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -52,6 +52,13 @@ def write_scans(folder):
 STAND_INS = {"brain-253": write_pictures, "all-mias": write_films, "ibsi-ct": write_scans}
 
 
+# The examples' commands, but a study has two folds and not fifteen.
+QUICKER = f"""#!/bin/sh
+case $1 in run | evaluate) set -- "$@" --set evaluation.folds=2 --set evaluation.repeats=1 ;; esac
+exec "{BIN / "radloom"}" "$@"
+"""
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.stem
 )
@@ -59,7 +66,10 @@ def test_the_examples_run(page, finished):
     for name, write in STAND_INS.items():
         if name in page.read_text():
             write(finished)
-    run_examples(page, finished)  # fails on a non-zero exit or a traceback
+    (command := finished / "bin/radloom").parent.mkdir()
+    command.write_text(QUICKER)
+    command.chmod(0o755)
+    run_examples(page, finished, first=command.parent)  # fails on a non-zero exit or a traceback
 
 
 def test_a_new_family_is_one_file(finished, clone):

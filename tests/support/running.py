@@ -45,9 +45,9 @@ def quick(command, folder, *arguments, **options):
     return radloom(command, "images", "--config", "quick.yaml", *arguments, cwd=folder, **options)
 
 
-def run_examples(page, folder, programs=BIN, only=None):
-    """Run a page's `sh` and `python` blocks in order, or `only` the first few."""
-    env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+def run_examples(page, folder, programs=BIN, only=None, first=None):
+    """Run a page's `sh` and `python` blocks in order, or `only` the first few. `first` leads the PATH."""
+    env = {"PATH": os.pathsep.join([str(first or programs), str(programs), os.environ["PATH"]])}
     interpreters = {"sh": ("sh", "-ec"), "python": (programs / "python", "-c")}
     blocks = EXAMPLE.findall(page.read_text())[:only]
     return "".join(call(*interpreters[language], code, cwd=folder, env=env) for language, code in blocks)

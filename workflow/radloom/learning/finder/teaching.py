@@ -26,6 +26,7 @@ PROTOTYPES = 300
 class Lesson(NamedTuple):
     picture: Tiled
     kind: int  # of its lesions, from 1. A normal picture has 0
+    weight: float = 1  # of its background
 
 
 class Examples(NamedTuple):
@@ -46,7 +47,7 @@ def teach(lessons: Sequence[Lesson], kinds: int, random: np.random.Generator) ->
     for _ in range(regime.rounds):
         examples = [
             each
-            for lesson in lessons
+            for lesson in _for_a_round(lessons, regime, random)
             for each in _examples(
                 lesson, classifier, None if marked[lesson.kind] else novelty, regime, random
             )
@@ -63,6 +64,16 @@ def teach(lessons: Sequence[Lesson], kinds: int, random: np.random.Generator) ->
     return classifier
 
 
+def _for_a_round(lessons: Sequence[Lesson], regime: Regime, random: np.random.Generator) -> Sequence[Lesson]:
+    """Of many normal pictures, a few stand for them all. They must still outweigh the others as much."""
+    normal = [each for each in lessons if not each.kind and not each.picture.marks]
+    if len(normal) <= regime.normals:
+        return lessons
+    drawn, weight = random.permutation(len(normal))[: regime.normals], len(normal) / regime.normals
+    others = [each for each in lessons if each.kind or each.picture.marks]
+    return others + [normal[at]._replace(weight=weight) for at in drawn]
+
+
 def _examples(
     lesson: Lesson,
     classifier: TileClassifier | None,
@@ -70,7 +81,7 @@ def _examples(
     regime: Regime,
     random: np.random.Generator,
 ) -> list[Examples]:
-    picture, kind = lesson
+    picture, kind, weight = lesson
     features = picture.features
     odds = classifier(features) if classifier else None
     lesions, clear = [], np.arange(len(features))
@@ -92,7 +103,7 @@ def _examples(
         if odds is not None:
             hardest = clear[np.argsort(-odds[clear].max(axis=1), kind="stable")[: regime.hardest]]
             chosen[: len(hardest)] = hardest
-        found.append(Examples(features[chosen], 0, 1))
+        found.append(Examples(features[chosen], 0, weight))
     return found
 
 
