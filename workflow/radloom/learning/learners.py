@@ -195,7 +195,9 @@ def _baseline(context: Context) -> Steps:
 
 
 LEARNERS = {
-    "logistic": Learner("logistic regression", _logistic, search=_by_grid, linear=True, quick=1, wide=True),
+    "logistic": Learner(
+        "logistic regression", _logistic, search=_by_grid, linear=True, quick=1, slow=True, wide=True
+    ),
     "ridge": Learner(
         "a ridge classifier on features with damped outliers", _ridge, linear=True, wide=True, trusted=True
     ),

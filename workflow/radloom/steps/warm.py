@@ -21,6 +21,8 @@ from radloom.steps.command import prepare_process, run_job
 ADDRESS = "RADLOOM_WARM"  # the variable that names the socket
 # What a step imports only once it has work to do.
 LATE_IMPORTS = {"evaluate": ["radloom.learning.fitting", "radloom.learning.forest", "sklearn.svm", "pandas"]}
+# What later steps need, to import while this one leaves a core idle.
+AHEAD = {"summarise": ["radloom.steps.model", "radloom.steps.report"]}
 KILLED = 128 + signal.SIGKILL
 
 
@@ -80,17 +82,13 @@ def _start(line: socket.socket, listener: socket.socket) -> None:
     streams = socket.recv_fds(line, 1, 2)[1]
     with line.makefile("rb") as request:
         arguments, folder, environment = json.loads(request.readline())
-    with contextlib.suppress(Exception):  # the job meets the same error, and reports it
-        for module in (
-            "radloom.settings",
-            f"radloom.steps.{arguments[0]}",
-            *LATE_IMPORTS.get(arguments[0], ()),
-        ):
-            importlib.import_module(module)
-    gc.freeze()
+    step = arguments[0]
+    _load(["radloom.settings", f"radloom.steps.{step}", *LATE_IMPORTS.get(step, ())])
     if os.fork():
         for stream in streams:
             os.close(stream)
+        line.close()  # so that the job's end is seen at once
+        _load(AHEAD.get(step, []))
         return
     try:
         listener.close()
@@ -109,3 +107,10 @@ def _start(line: socket.socket, listener: socket.socket) -> None:
         line.sendall(bytes([status]))
     finally:
         os._exit(0)
+
+
+def _load(modules: list[str]) -> None:
+    with contextlib.suppress(Exception):  # the job meets the same error, and reports it
+        for module in modules:
+            importlib.import_module(module)
+    gc.freeze()
