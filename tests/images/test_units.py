@@ -28,6 +28,14 @@ def scan(values, modality="CT", **attributes):
     return measure.read("scan.dcm")
 
 
+def extracted(image, *arguments):
+    """These PETs lack what SUV needs, and a warning must say so."""
+    if image.unit == "HU":
+        return radloom.extract(image, *arguments)
+    with pytest.warns(UserWarning, match="stays in its own units, not SUV"):
+        return radloom.extract(image, *arguments)
+
+
 def test_a_masked_ct_or_pet_is_measured_in_its_own_units():
     ct = scan((BODY + 1024).astype(np.uint16), RescaleSlope=1, RescaleIntercept=-1024)
     found = radloom.extract(ct, REGION)
@@ -37,7 +45,7 @@ def test_a_masked_ct_or_pet_is_measured_in_its_own_units():
     counts = (BODY + 1000).astype(np.uint16)
     for header in ({"Units": "BQML"}, {"PhotometricInterpretation": "MONOCHROME1"}):
         pet = scan(counts, "PT", RescaleSlope=2.5, RescaleIntercept=0, **header)
-        assert radloom.extract(pet, REGION)["hist_mean"] == pytest.approx(2.5 * counts[REGION].mean())
+        assert extracted(pet, REGION)["hist_mean"] == pytest.approx(2.5 * counts[REGION].mean())
     assert radloom.extract(scan(BODY, "MR"), REGION) == radloom.extract(BODY, REGION)
     physical = {"preprocess": {"intensity": "physical"}}
     assert radloom.extract(BODY, REGION, physical) == found
@@ -57,9 +65,7 @@ def test_textures_take_equal_bins_over_the_regions_range():
 
 def test_ratios_do_not_depend_on_the_units_zero_or_size():
     settings = {"features": {"families": ["glcm", "local", "spots", "lbp", "margin", "layout", "symmetry"]}}
-    plain, other = (
-        radloom.extract(scan(values, "PT"), REGION, settings) for values in (BODY, 8 * BODY + 512)
-    )
+    plain, other = (extracted(scan(values, "PT"), REGION, settings) for values in (BODY, 8 * BODY + 512))
     assert other == pytest.approx(plain, abs=2e-3)
 
 
@@ -70,11 +76,11 @@ def test_nothing_far_from_the_region_changes_any_feature(seed):
     mask = np.stack([disc(SHAPE, radius - at, centre) for at in range(slices)]).squeeze()
     values = np.stack([texture([seed, at], SHAPE) for at in range(slices)]).squeeze().astype(np.int16)
     header = {"modality": ("CT", "PT")[seed % 2], "PixelSpacing": [0.7, 0.7] if seed % 3 else [1, 0.5]}
-    expected = radloom.extract(scan(values, **header), mask, EVERY_FAMILY)
+    expected = extracted(scan(values, **header), mask, EVERY_FAMILY)
     far = ~disc(SHAPE, 1.6 * radius + 11, centre)
     for other in (-3024, random.integers(-1000, 3000, values.shape)):
         changed = np.where(far, other, values).astype(np.int16)
-        np.testing.assert_equal(radloom.extract(scan(changed, **header), mask, EVERY_FAMILY), expected)
+        np.testing.assert_equal(extracted(scan(changed, **header), mask, EVERY_FAMILY), expected)
 
 
 def test_the_field_of_view_changes_no_feature():
