@@ -131,7 +131,7 @@ def test_a_few_key_slices_stay_images_where_some_patient_has_only_one():
     for at, label in enumerate(LABELS):
         Series(VALUES[: 3 if at else 1], patient=f"ID{at}").write(f"in/{label}/p{at}")
     cohort = found()
-    assert len(cohort.cases) == 10 and "no stack, such as that of no/p0/IM000" in said(cohort)
+    assert len(cohort.cases) == 10 and "do not stack, such as that of no/p0/IM000" in said(cohort)
 
 
 def test_slices_with_masks_of_their_own_stay_images():

@@ -1,5 +1,7 @@
 """A column that numbers the rows or restates the label is no feature, and every other column is."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,7 +55,7 @@ def test_a_giveaway_is_no_feature(kind, shuffled, tmp_path):
     column = {"x": (ORDERED | IN_ANY_ORDER)[kind]}
     cohort, features = read(tmp_path / "t.csv", column, shuffled)
     assert list(features) == [f"f{n}" for n in range(6)]
-    assert any(note.text.startswith("'x' looks like") for note in cohort.notes)
+    assert any(re.match("Not used, for looking like .*: 'x'", note.text) for note in cohort.notes)
     assert "x" in read(tmp_path / "t.csv", column, shuffled, columns={"keep": "x"})[1]
 
 

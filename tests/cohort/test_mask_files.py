@@ -79,7 +79,7 @@ def test_each_mask_goes_to_the_nearest_image(tmp_path):
 
 def test_a_picture_named_like_the_masks_is_not_taken_for_one(tmp_path):
     write(tmp_path, **{"{}/{}_b.png": lambda at: texture(99) if at == 6 else OUTLINE})
-    with pytest.raises(RadloomError, match=r"None for yes/10\.png, yes/10_b\.png"):
+    with pytest.raises(RadloomError, match=r"There is none for yes/10\.png, yes/10_b\.png"):
         masks(tmp_path)
 
 

@@ -107,7 +107,8 @@ def test_no_id_can_be_found_by_trying_them_all(tmp_path, monkeypatch):
     guesses = [
         hashlib.sha256(text.encode()).hexdigest()[:16] for name in ids for text in (name, json.dumps([name]))
     ]
-    assert not re.search("|".join([*guesses, *(rf"(?<![\d.]){name}(?!\d)" for name in ids)]).encode(), stored)
+    assert not any(guess.encode() in stored for guess in guesses)
+    assert not any(re.search(rf"{name}(?<![\d.]{name})(?!\d)".encode(), stored) for name in ids)
 
     # All that is stored of an id needs the key, which is not there, and is the user's alone.
     tag, key = header_tag(str(path)), key_file()

@@ -50,7 +50,7 @@ def test_a_sheet_elsewhere_replaces_it():
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("tumour/09.png,1,2,3", r"1 image that the cohort lacks: 'tumour/09.png' \(row 2\)"),
+        ("tumour/09.png,1,2,3", r"1 row whose image is not in the input: 'tumour/09.png' \(row 2\)"),
         ("00.png,5,5,3", "row 2: '00.png' could be any of normal/00.png, tumour/00.png"),
         (",5,5,3", "row 2: it names no image"),
         ("tumour/00.png,5,5,", "row 2: it gives x, y, but a mark is"),

@@ -23,7 +23,7 @@ DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")  # 1,234 could 
 POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 ACCOUNTANTS_NEGATIVE = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")  # no level, and refused as a number
 FEW_CASES = 10  # in more than these, a column is not empty by chance
-FEW_LEVELS, MOST_LEVELS = 12, 50
+FEW_LEVELS, MOST_LEVELS = 12, 50  # of a category
 
 
 @dataclass
@@ -64,13 +64,11 @@ class Covariate:
     def surprise(self, cases: Sequence[Case]) -> str:
         """How new cases are unlike the training ones, in a sentence. Empty if they are not."""
         values, cells = self.values(cases), _cells(self.name, cases)
-        if self.levels and (
-            new := {cell for cell, gap in zip(cells, np.isnan(values), strict=True) if gap}
-            - gaps_among(cells)
-        ):
+        valueless = {cell for cell, value in zip(cells, values, strict=True) if np.isnan(value)}
+        if self.levels and (new := valueless - gaps_among(cells)):
             return (
-                f"Taken for empty, since no training case had them: {some(map(repr, sorted(new)), 3)} in the "
-                f"covariate {self.name!r}. It knows {some(map(repr, self.levels))}."
+                f"No training case had {some(map(repr, sorted(new)), 3)} in the covariate {self.name!r}, so "
+                f"such cells count as empty. The training cases had {some(map(repr, self.levels))}."
             )
         if len(cases) > FEW_CASES and np.isnan(values).all():
             return f"The covariate {self.name!r} is empty for every new case."
@@ -96,13 +94,17 @@ def find_covariates(cohort: Cohort, names: Sequence[str]) -> None:
                 case.covariates[name] = case.covariates.pop(matches[0], "")
         elif matches:
             cohort.problems.append(
-                f"The covariate {name!r} could be {some(map(repr, matches))}. Spell it as one."
+                f"The covariate {name!r} could be any of the columns {some(map(repr, matches))}. "
+                "Spell it exactly as the one that you mean."
             )
         elif (role := role_of.get(plain(name))) in ("site", "group"):
             for case in cohort.cases:
                 case.covariates[name] = case.site if role == "site" else case.ties.group
         elif role:
-            cohort.problems.append(f"The column {name!r} is the {role}, so it cannot be a covariate.")
+            cohort.problems.append(
+                f"The column {name!r} is the {role}, so it cannot be a covariate. Take it out of "
+                "`covariates`."
+            )
         else:
             remedy = (
                 f"The columns are {some(headers, 20)}." if headers else "Give a sheet or table that has it."
@@ -118,7 +120,9 @@ def describe_covariates(names: Sequence[str], cases: Sequence[Case]) -> list[Cov
         numbers, gaps = _numbers(cells), gaps_among(cells)
         filled = [cell for cell in cells if cell not in gaps]
         if not filled:
-            raise RadloomError(f"The covariate {name!r} is empty for every case.")
+            raise RadloomError(
+                f"The covariate {name!r} is empty for every case. Fill it in, or take it out of `covariates`."
+            )
         levels = sorted(set(usual_spellings(filled).values()), key=canonical)
         words = sum(numbers[cell] is None and not ACCOUNTANTS_NEGATIVE.fullmatch(cell) for cell in filled)
         if len(levels) <= FEW_LEVELS:  # among grades, `none` is one
@@ -129,8 +133,9 @@ def describe_covariates(names: Sequence[str], cases: Sequence[Case]) -> list[Cov
                 f"The covariate {name!r} has {len(levels):,} different texts ({some(levels, 3)}), "
                 "too many to learn from. Give it as plain numbers, or as a few categories."
             )
-        covariates.append(Covariate(name, [] if is_number else levels))
-        covariates[-1].values(cases)  # refuses a word among numbers
+        covariate = Covariate(name, [] if is_number else levels)
+        covariate.values(cases)  # refuses a word among numbers
+        covariates.append(covariate)
     return covariates
 
 

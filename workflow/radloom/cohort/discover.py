@@ -13,6 +13,7 @@ from radloom.cohort.headers import FreshTags, Tags
 from radloom.cohort.identifiers import summary_in
 from radloom.cohort.layouts import read_layout
 from radloom.cohort.marks import attach_marks
+from radloom.cohort.mask_files import HOW_TO_GIVE_MASKS
 from radloom.cohort.patients import assign_patients
 from radloom.cohort.scans import check_named, join_scans
 from radloom.cohort.settings import CohortSettings
@@ -50,18 +51,18 @@ def discover(
     except PermissionError as error:
         raise RadloomError(f"{error.filename}: {error.strerror}.") from None
     _check_files(cohort, settings, missing=[name for name, path in paths.items() if path not in found])
-    firsts = {scan.first_file: found.get(paths.get(scan.first_file, ""), "") for scan in cohort.scans()}
+    first_tags = {scan.first_file: found.get(paths.get(scan.first_file, ""), "") for scan in cohort.scans()}
     _note_scans(cohort)
-    _note_pet(cohort, firsts)
-    _note_short_series(cohort, firsts)
-    return settle(cohort, settings, labelled, firsts)
+    _note_pet(cohort, first_tags)
+    _note_short_series(cohort, first_tags)
+    return settle(cohort, settings, labelled, first_tags)
 
 
 def _note_scans(cohort: Cohort) -> None:
     if cohort.scan_names:
         sizes = Counter(scan.name for scan in cohort.scans())
         scans = some((f"{name} ({sizes[name]:,})" for name in cohort.scan_names), 20)
-        cohort.note("scans", f"{count(len(cohort.cases), 'case')}, each one row, with the scans {scans}.")
+        cohort.note("scans", f"{count(len(cohort.cases), 'case')} with the scans {scans}.")
 
 
 def _note_pet(cohort: Cohort, tags: Mapping[str, str]) -> None:
@@ -95,9 +96,8 @@ def _note_short_series(cohort: Cohort, tags: Mapping[str, str]) -> None:
 def settle(cohort: Cohort, settings: CohortSettings, labelled: bool, header_ids: Mapping[str, str]) -> Cohort:
     """The steps that images and feature tables share."""
     cohort.cases.sort(key=lambda case: case.image_id)
-    if repeated := [
-        name for name, times in Counter(case.image_id for case in cohort.cases).items() if times > 1
-    ]:
+    uses = Counter(case.image_id for case in cohort.cases)
+    if repeated := [name for name, times in uses.items() if times > 1]:
         cohort.problems.append(
             f"Each image needs an id of its own, but these are repeated: {some(repeated)}."
         )
@@ -128,11 +128,13 @@ def _note_covariates(cohort: Cohort, names: list[str]) -> None:
 def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -> None:
     if folders := [name for name in missing if Path(cohort.path_of(name)).is_dir()]:
         cohort.problems.append(
-            f"A folder stands where an image file or a DICOM series should: {some(folders)}."
+            f"Neither an image file nor the folder of a DICOM series: {some(folders)}. Name the image's own "
+            "file."
         )
     if missing := [name for name in missing if name not in folders]:
         cohort.problems.append(
-            f"{count(len(missing), 'file')} not found from {cohort.root}: {some(missing)}."
+            f"{count(len(missing), 'file')} not found: {some(missing)}. Relative paths start from "
+            f"{cohort.absolute_root}."
         )
     if cohort.masked:
         cohort.note("files", "Features are measured inside the masks.")
@@ -142,11 +144,12 @@ def _check_files(cohort: Cohort, settings: CohortSettings, missing: list[str]) -
         and not any(case.mark_masks for case in cohort.cases)
     ):
         cohort.problems.append(
-            "`mask_label` is set, but there are no masks. That of x.png is x_mask.png, "
-            "and that of a series is an RTSTRUCT or SEG that refers to it."
+            f"`mask_label` is set, but there are no masks. {HOW_TO_GIVE_MASKS} "
+            "A DICOM series takes the RTSTRUCT or SEG that refers to it."
         )
     if cohort.masked and (bare := [scan.files[0] for scan in cohort.scans() if not scan.regions]):
         cohort.problems.append(
-            f"Only some images have masks, which would give the label away. None for {some(bare, 5)}. "
-            "Add them, ignore all masks with --set masks=none, or let them teach with --set marks=masks."
+            "Only some images have masks, which would give the label away. There is none for "
+            f"{some(bare, 5)}. Add them, ignore all masks with --set masks=none, or use them only to teach "
+            "the finder with --set marks=masks."
         )

@@ -33,16 +33,15 @@ def series_of(files: Mapping[str, Summary]) -> list[Series]:
     namesakes: dict[Hashable, list[Series]] = defaultdict(list)
     for folder, held in by_folder.items():
         for series in sort_into_series(held):
-            namesakes[
-                series.about.key if series.about.identity.series else (folder, series.about.key)
-            ].append(series)
+            has_uid = bool(series.about.identity.series)
+            namesakes[series.about.key if has_uid else (folder, series.about.key)].append(series)
     found = [series for parts in namesakes.values() for series in _joined(parts)]
     add_damaged(found, files)
     return found
 
 
 def _joined(parts: list[Series]) -> list[Series]:
-    """Copies of a series lie in the same places. Scans that an anonymiser gave one UID lie anyhow."""
+    """Parts with one UID are one series, unless their slices nearly coincide, as those of copies do."""
     if len(parts) == 1:
         return parts
     heights = sorted(
@@ -56,20 +55,22 @@ def _joined(parts: list[Series]) -> list[Series]:
 
 
 def why_slices(found: Sequence[Series], pattern: str, class_of: Callable[[str], Hashable]) -> str:
-    """Why the cohort is not one of volumes, if so. To be partly slices would give labels away."""
+    """Why each slice is to stay an image. Empty for volumes. A mixture could give the labels away."""
     if pattern == "none":
         return "`series` is `none`"
     if divided := next((series for series in found if len(set(map(class_of, series.files))) > 1), None):
-        return f"the series of {min(divided.files)} lies in several classes, or parts of a split"
+        return f"the series of {min(divided.files)} lies in several classes, or in several parts of a split"
     person = _people(found)
     stacked = {person(series) for series in found if series.is_stack}
     if not stacked or (pattern == "auto" and 2 * len(stacked) <= len(set(map(person, found)))):
-        return "too few patients have slices that make a stack"
+        return "too few patients have slices that stack into a volume"
     # Of key slices, some happen to be neighbours. Whoever has just one must not be dropped for that.
     are_few = not any(series.about.is_volume or len(series.files) >= FEW_SLICES for series in found)
     lone = (series for series in found if series.about.grid and person(series) not in stacked)
     if pattern == "auto" and are_few and (example := next(lone, None)):
-        return f"every series has only a few, and some make no stack, such as that of {min(example.files)}"
+        return (
+            f"every series has only a few slices, and some do not stack, such as that of {min(example.files)}"
+        )
     return ""
 
 
@@ -79,12 +80,9 @@ def _people(found: Sequence[Series]) -> Callable[[Series], str]:
 
     def person(series: Series) -> str:
         identity = series.about.identity
-        return (
-            (by_id and identity.patient)
-            or series.about.study
-            or "".join(identity.spaces)
-            or min(series.files)
-        )
+        if by_id and identity.patient:
+            return identity.patient
+        return series.about.study or "".join(identity.spaces) or min(series.files)
 
     return person
 
@@ -102,7 +100,10 @@ def take_volumes(
     chosen = [series for series in stacks if series.matches(settings.series)]
     if not chosen:
         titles = sorted({repr(series.about.title) for series in stacks})
-        cohort.problems.append(f"`series` is {settings.series!r}, which matches none of {some(titles, 20)}.")
+        cohort.problems.append(
+            f"`series` is {settings.series!r}, which matches none of {some(titles, 20)}. Set it to words "
+            "from one of those titles."
+        )
         cohort.stop_on_problems()
     masks_of = {case.image: case.masks for case in cohort.cases if case.masks}  # of multi-frame files
     outlines = _outlines(cohort, chosen, files, person) if settings.masks == "auto" else {}
@@ -179,7 +180,10 @@ def _names(kept: Sequence[Series], files: Iterable[str]) -> list[str]:
     for series in kept:
         first, folder = min(series.files), posixpath.commonpath(set(map(posixpath.dirname, series.files)))
         has_it_alone = folder and sizes[folder] == len(series.files)
-        names.append(first if len(series.files) == 1 else folder if has_it_alone else first + SHARED_FOLDER)
+        if len(series.files) == 1:
+            names.append(first)
+        else:
+            names.append(folder if has_it_alone else first + SHARED_FOLDER)
     return names
 
 
@@ -223,7 +227,10 @@ def take_pictures(
 ) -> None:
     """Each file stays an image. One that is a whole series, as a mammogram is, takes its outlines."""
     if settings.series not in ("auto", "none"):
-        cohort.problems.append("`series` is set, but the input holds no DICOM series that makes one volume.")
+        cohort.problems.append(
+            "`series` is set, but the input holds no DICOM series that makes one volume. Leave `series` "
+            "unset."
+        )
     lone = [series for series in found if len(series.files) == 1]
     paired = {mask for case in cohort.cases for mask in case.masks}
     referring = {

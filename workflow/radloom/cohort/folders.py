@@ -67,7 +67,9 @@ def _merge_copied_folds(cohort: Cohort, places: list[Place]) -> None:
             case.split = "test" if place.part == held_out else "train"
     else:
         cohort.note(
-            "splits", "The fold folders do not test each image once, so they are not used.", "warning"
+            "splits",
+            "The fold folders do not test each image exactly once, so radloom makes its own folds.",
+            "warning",
         )
     if dropped := len(cohort.cases) - len(kept):
         cohort.note("files", f"Passed over {count(dropped, 'file')} that other fold folders hold too.")
@@ -84,7 +86,9 @@ def label_by_folder(cases: Sequence[Case]) -> None:
             place.names = [label, *inner] if one_wrapper else [label, outer]
     _skip_other_than_patients([place for place in places.values() if len(place.names) > 1])
     for case in cases:
-        case.label, case.subfolder, *_ = *places[_folder(case)].names, "", ""
+        names = places[_folder(case)].names
+        case.label = names[0] if names else ""
+        case.subfolder = names[1] if len(names) > 1 else ""
 
 
 def class_and_part(files: Iterable[str], labelled: bool) -> Callable[[str], tuple[str, str, str]]:
@@ -93,11 +97,8 @@ def class_and_part(files: Iterable[str], labelled: bool) -> Callable[[str], tupl
     places = _places(cases)
     if labelled:
         label_by_folder(cases)
-    said = {
-        folder: (case.label, places[folder].part, places[folder].fold)
-        for case in cases
-        for folder in [_folder(case)]
-    }
+    labels = {_folder(case): case.label for case in cases}
+    said = {folder: (labels[folder], place.part, place.fold) for folder, place in places.items()}
     return lambda name: said[name.rpartition("/")[0]]
 
 

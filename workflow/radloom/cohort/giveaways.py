@@ -64,8 +64,9 @@ def screen(features: dict[str, Array], rows: Rows, keep: Sequence[str], cohort: 
         if (reason := _giveaway(name, values, rows))
     }
     findings = [
-        f"{some(repr(name) for name in reasons if reasons[name] == reason)} looks like {reason}. "
-        "If it is a feature, set columns.keep."
+        f"Not used, for looking like {reason}: "
+        f"{some(repr(name) for name in reasons if reasons[name] == reason)}. To use such a column as a "
+        "feature, name it in columns.keep."
         for reason in dict.fromkeys(reasons.values())
     ]
     for name in reasons:
@@ -101,17 +102,19 @@ def _is_image_feature(name: str) -> bool:
 
 
 def _are_whole(values: Array) -> bool:
+    """The first hundred settle it for most columns."""
     return not ((values[:100] % 1 > 0).any() or (values % 1 > 0).any())
 
 
 def _giveaway(name: str, values: Array, rows: Rows) -> str:
+    """What the column looks like, if it is no measurement. Otherwise empty."""
     whole, measured = _are_whole(values), _is_image_feature(name)
     if whole and IDENTIFIER.fullmatch(name):
         return "an id"
     if len(values) < ENOUGH_ROWS:
         return ""
     if any(_is_missing_for_a_class(values, labels) for labels in rows.labellings):
-        return "the label, since only some classes have it"
+        return "the label (only some classes have a value)"
     first = np.unique(values[: 4 * MOST_CODES])  # spares a measurement the checks of its every row
     first = first[np.isfinite(first)]
     coded = len(first) <= MOST_CODES and (whole or not measured)
@@ -154,6 +157,7 @@ def _is_standardised(values: Array) -> bool:
 
 
 def _numbers_rows(name: str, values: Array, rows: Rows) -> bool:
+    """Whether it counts the rows or the patients: in the table's order, within each class, or shuffled."""
     known = np.isfinite(values)
     numbers, levels = values[known], np.unique(values[known])
     if len(levels) < ENOUGH_NUMBERS:

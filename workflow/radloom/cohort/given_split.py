@@ -6,16 +6,13 @@ from collections import Counter
 from radloom.cohort.case import Cohort
 from radloom.wording import normalise, some
 
-SPLITS = {
-    name + ending: part
-    for part, names in {
-        "train": "train training",
-        "test": "test testing",
-        "val": "val valid validation",
-    }.items()
-    for name in names.split()
-    for ending in ("", *(gap + noun for gap in ("", " ", "_", "-") for noun in ("set", "data", "images")))
+PART_OF = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
 }
+ENDINGS = ["", *(gap + noun for gap in ("", " ", "_", "-") for noun in ("set", "data", "images"))]
+SPLITS = {word + ending: part for word, part in PART_OF.items() for ending in ENDINGS}  # by spelling
 FOLD = re.compile(r"(?:cv|k)?[ _-]?fold[ _-]?([0-9]{1,4})")
 
 

@@ -11,7 +11,8 @@ def components(size: int, links: Iterable[tuple[int, int]]) -> list[int]:
 
     def root(item: int) -> int:
         while parent[item] != item:
-            parent[item] = item = parent[parent[item]]
+            parent[item] = parent[parent[item]]
+            item = parent[item]
         return item
 
     for one, other in links:
@@ -25,7 +26,10 @@ def join(rows: Iterable[Sequence[str]]) -> list[int]:
     first: dict[tuple[int, str], int] = {}
     table = list(rows)
     links = [
-        (first.setdefault(cell, at), at) for at, row in enumerate(table) for cell in enumerate(row) if cell[1]
+        (first.setdefault((column, cell), at), at)
+        for at, row in enumerate(table)
+        for column, cell in enumerate(row)
+        if cell
     ]
     return components(len(table), links)
 

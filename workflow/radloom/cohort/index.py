@@ -94,17 +94,16 @@ class Index:
     def _by_folder(self) -> dict[str, list[Case]]:
         """A series folder `1` is not patient 1: of two in a path, the level that has more patients counts."""
         named, value_of = set(map(canonical, self._named)), cache(canonical)
-        matches = [
-            [
-                place
-                for place in enumerate(map(value_of, case.first_file.split("/")[:-1]))
-                if place[1] in named
-            ]
-            for case in self._cases
-        ]
+
+        def named_folders(case: Case) -> list[tuple[int, str]]:
+            folders = map(value_of, case.first_file.split("/")[:-1])
+            return [(level, name) for level, name in enumerate(folders) if name in named]
+
+        matches = [named_folders(case) for case in self._cases]
         patients_at = Counter(level for level, _ in {place for places in matches for place in places})
         found = defaultdict(list)
         for case, places in zip(self._cases, matches, strict=True):
             if places:
-                found[max(places, key=lambda place: patients_at[place[0]])[1]].append(case)
+                _, patient = max(places, key=lambda place: patients_at[place[0]])
+                found[patient].append(case)
         return found

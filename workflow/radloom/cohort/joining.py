@@ -32,9 +32,9 @@ def lists_slices(
     if not (names := [row.image for row in sheet.cases if row.image != row.ties.patient]):
         return False
     index = Index(slices, sheet.cases, settings.patient, ids)
-    return sum(len(index.images(name)) == 1 for name in names) > sum(
-        bool(index.patient(name)) for name in names
-    )
+    naming_a_file = sum(len(index.images(name)) == 1 for name in names)
+    naming_a_patient = sum(bool(index.patient(name)) for name in names)
+    return naming_a_file > naming_a_patient
 
 
 def join_sheet(
@@ -55,8 +55,8 @@ def join_sheet(
     elif index.is_disputed and not index.goes_by_header:
         raise RadloomError(
             f"{path}: its patients match both the folders' names and the DICOM PatientIDs, "
-            "but the two disagree. For the PatientIDs, head the column `PatientID`. "
-            "For the folders, --set patient=PATTERN."
+            "but the two disagree. To go by the PatientIDs, name the column `PatientID`. "
+            "To go by the folders, --set patient=PATTERN."
         )
     joined, missing, ambiguous = [], [], []
     for row in sheet.cases:
@@ -104,7 +104,8 @@ def _absent(rows: list[Case], unlisted: list[Case], ids: Mapping[str, str]) -> s
     if all(row.image == row.ties.patient for row in rows):
         remedy = hint or " Add their images, or remove their rows."
         return f"{count(len(rows), 'patient')} with no image in the folder: {some(names)}.{remedy}"
-    return f"{count(len(rows), 'image')} not in the folder: {some(names)}.{hint}"
+    remedy = hint or " Correct or remove their rows."
+    return f"{count(len(rows), 'image')} not in the folder: {some(names)}.{remedy}"
 
 
 def _hint_at_zeros(missing: list[str], unlisted: list[Case], tokens: set[str]) -> str:

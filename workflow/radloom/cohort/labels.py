@@ -58,8 +58,8 @@ def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> No
         merges = {present.get(canonical(name), name): [name] for name in merges}
     pairs = [(canonical(label), name) for name, labels in merges.items() for label in labels]
     target = dict(pairs)
-    if len(set(pairs)) > len(target):
-        cohort.problems.append("`classes` puts one label in two classes.")
+    if twice := sorted({label for label, name in pairs if target[label] != name}):
+        cohort.problems.append(f"`classes` puts {some(twice)} in two classes. Give each label to one.")
     if labelled and (unknown := [label for label in target if label not in present]):
         cohort.problems.append(
             f"`classes` names {some(unknown)}, but the labels are {some(sorted(present.values()))}."
@@ -74,7 +74,8 @@ def keep_classes(cohort: Cohort, settings: CohortSettings, labelled: bool) -> No
         case for case in cohort.cases if case.label not in class_of and (case.marks or case.mark_masks)
     ]
     if teachers:
-        cohort.note("classes", f"Of those, the {len(teachers):,} with marks still teach the finder.")
+        verb = "teaches" if len(teachers) == 1 else "teach"
+        cohort.note("classes", f"Of those, the {len(teachers):,} with marks still {verb} the finder.")
     for case in teachers:
         case.teaches = True
     for case in kept:
@@ -93,8 +94,8 @@ def _spelt_out_gaps(cohort: Cohort, labels: set[str], settings: CohortSettings) 
         return gaps
     cohort.note(
         "classes",
-        f"{some(map(repr, sorted(gaps)))} is taken for a class. "
-        "If it means no label, --set on_missing_label=skip.",
+        f"The classes include {some(map(repr, sorted(gaps)))}. "
+        "If that means no label, --set on_missing_label=skip.",
         "warning",
     )
     return set()
@@ -114,18 +115,17 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
         patients[case.label].add(case.ties.group or case.ties.patient or case.image_id)
     if patients.pop("", None):
         bare = [case.image_id for case in cases if not case.label]
-        cohort.problems.append(
-            f"No label for {count(len(bare), 'image')}: {some(bare, 5)}. "
-            + (
-                "Label them, or leave them out with --set on_missing_label=skip."
-                if patients
-                else "Give a folder per class, a label column, or --set labels=SHEET. "
-                "`radloom features` needs no labels."
-            )
+        remedy = (
+            "Label them, or leave them out with --set on_missing_label=skip."
+            if patients
+            else "Give a folder per class, a label column, or --set labels=SHEET. "
+            "`radloom features` needs no labels."
         )
+        cohort.problems.append(f"No label for {count(len(bare), 'image')}: {some(bare, 5)}. {remedy}")
     cohort.classes = classes = sorted(patients)
     sizes = Counter(case.label for case in cases)
-    cohort.note("classes", f"Classes: {some(f'{name} ({sizes[name]:,})' for name in classes)}.")
+    if classes:
+        cohort.note("classes", f"Classes: {some(f'{name} ({sizes[name]:,})' for name in classes)}.")
     if len(classes) == 1:
         cohort.problems.append(
             f"Every image is of the class {classes[0]!r}; a study needs two or more. "
@@ -134,12 +134,14 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
         )
     elif len(classes) > MOST_CLASSES:
         cohort.problems.append(
-            f"There are {len(classes)} classes, over the limit of {MOST_CLASSES}: {some(classes)}."
+            f"There are {len(classes)} classes, over the limit of {MOST_CLASSES}: {some(classes)}. "
+            "Check that these are the labels, or merge them with `classes`."
         )
     elif not any(case.split for case in cases):
+        unit = "group" if any(case.ties.group for case in cases) else "patient"
         for name in (name for name in classes if len(patients[name]) < 2):
             cohort.problems.append(
-                f"The class {name!r} has one patient, too few to split. Add images, "
+                f"The class {name!r} has one {unit}, too few to split. Add more, "
                 "or leave it out with `classes`."
             )
     if len(classes) == 2:
@@ -164,5 +166,6 @@ def _put_positive_last(cohort: Cohort, positive: str | None) -> None:
         cohort.problems.append(f"`positive` is {positive!r}, but the classes are {first!r} and {second!r}.")
     else:
         cohort.problems.append(
-            f"Which of {first!r} and {second!r} is the finding? Say with --set positive=NAME."
+            f"Which of {first!r} and {second!r} is the positive class, which the study looks for? Say with "
+            "--set positive=NAME."
         )

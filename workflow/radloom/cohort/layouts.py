@@ -21,6 +21,8 @@ from radloom.images.series import Summary, kinds_counted, outlines_among
 from radloom.locations import STATE
 from radloom.wording import count, some
 
+UNDECODABLE = re.compile("[\udc80-\udcff]")  # how Python spells a file name's bytes that are not UTF-8
+
 
 def read_layout(
     source: Path, settings: CohortSettings, output: Path | None, labelled: bool, tags: Tags
@@ -79,10 +81,8 @@ def _from_folder(root: Path, output: Path | None, tags: Tags, drawn: set[str]) -
         cohort.note(
             "files", f"Passed over {count(len(others), 'file')} of no known image type: {some(others, 3)}."
         )
-    if unnamed := [
-        ascii(path) for path in found if not path.isascii() and re.search("[\udc80-\udcff]", path)
-    ]:
-        raise RadloomError(f"These file names are not valid UTF-8; rename them: {some(unnamed)}.")
+    if garbled := [ascii(path) for path in found if not path.isascii() and UNDECODABLE.search(path)]:
+        raise RadloomError(f"These file names are not valid UTF-8; rename them: {some(garbled)}.")
     owners = set(map(files.stem, images))
     return cohort, [path for owner in masks if owner not in owners for path in masks[owner]]
 
@@ -154,7 +154,9 @@ def _report_strays(cohort: Cohort, strays: list[str]) -> None:
             )
     if not cohort.masked and root.name == "images" and (root.parent / "masks").is_dir():
         cohort.note(
-            "files", f"The masks in {root.parent / 'masks'} are not used. To use them, give its parent."
+            "files",
+            f"The masks in {root.parent / 'masks'} are not used. To use them, give {root.parent} as the "
+            "input.",
         )
 
 
@@ -177,5 +179,5 @@ def _from_sheet(
 def _add_masks_beside(cohort: Cohort) -> None:
     masks = masks_beside(cohort.root, {case.image for case in cohort.cases})
     for case in cohort.cases:
-        if beside := masks and masks.get(files.stem(case.image)):
+        if masks and (beside := masks.get(files.stem(case.image))):
             case.scans = [Scan.of(case.image, beside)]

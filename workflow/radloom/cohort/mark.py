@@ -7,7 +7,7 @@ import numpy as np
 
 from radloom.base import Array
 
-FAR = 9.0
+FAR = 9.0  # the distance of any point that is well outside an outline
 
 
 @dataclass(slots=True)

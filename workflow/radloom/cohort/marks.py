@@ -7,6 +7,8 @@ from pathlib import Path
 from radloom.cohort.case import Cohort
 from radloom.cohort.index import Index
 from radloom.cohort.marks_sheet import beside, read_marks
+from radloom.cohort.mask_files import HOW_TO_GIVE_MASKS
+from radloom.cohort.scans import ROWS_APART
 from radloom.cohort.settings import CohortSettings
 from radloom.errors import RadloomError
 from radloom.wording import count, some
@@ -22,7 +24,7 @@ def marks_sheet(source: Path, settings: CohortSettings) -> Path | None:
 
 
 def drawn_marks(source: Path, settings: CohortSettings) -> set[str]:
-    """The masks that the sheet names, which are neither images nor regions. Its faults are told later."""
+    """The masks that the sheet names, which are neither images nor regions. A faulty sheet names none."""
     with contextlib.suppress(RadloomError):
         if path := marks_sheet(source, settings):
             return {row.mask for row in read_marks(path, settings) if row.mask}
@@ -32,7 +34,7 @@ def drawn_marks(source: Path, settings: CohortSettings) -> set[str]:
 def attach_marks(cohort: Cohort, source: Path, settings: CohortSettings, wanted: bool) -> None:
     """mini-MIAS's own circles are there already. Masks meant as marks are no regions, `wanted` or not."""
     if settings.marks == "masks" and not cohort.masked:
-        raise RadloomError("`marks` is `masks`, but there are no masks. That of x.png is x_mask.png.")
+        raise RadloomError(f"`marks` is `masks`, but there are no masks. {HOW_TO_GIVE_MASKS}")
     if settings.marks == "masks" and settings.regions:
         raise RadloomError(
             "`marks` is `masks`, so `mask_label` must be one value, and not a list or mapping."
@@ -41,7 +43,7 @@ def attach_marks(cohort: Cohort, source: Path, settings: CohortSettings, wanted:
     if cohort.scan_names and wanted and (path or settings.marks == "masks"):
         raise RadloomError(
             "Marks teach the finder, which needs one picture per case, but these cases have several scans. "
-            "To keep each row a case of its own, --set columns.scan=none. Or else --set marks=none."
+            f"{ROWS_APART} To ignore the marks, --set marks=none."
         )
     wanted = wanted and not cohort.scan_names
     drawn = drawn_marks(source, settings) if cohort.masked else set()
@@ -90,8 +92,8 @@ def _attach_rows(cohort: Cohort, path: Path, settings: CohortSettings) -> None:
             faults.append(f"row {row.number}: {fault}")
     if strays:
         cohort.problems.append(
-            f"{path} has marks for {count(len(strays), 'image')} that the cohort lacks: {some(strays, 3)}. "
-            "Mend or delete those rows, or --set marks=none."
+            f"{path} has {count(len(strays), 'row')} whose image is not in the input: {some(strays, 3)}. "
+            "Correct or delete those rows, or --set marks=none."
         )
     if faults:
         cohort.problems.append(f"{path}, {some(faults, 3)}.")

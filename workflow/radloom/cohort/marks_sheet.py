@@ -16,6 +16,7 @@ from radloom.wording import SPELT_NUMBER, canonical, some
 MEASURES = {"r": "radius", "w": "width", "h": "height"}  # by header
 MEASURES |= {"x1": "xmin", "y1": "ymin", "x2": "xmax", "y2": "ymax"}
 MEASURES |= {name: name for name in ("x", "y", "diameter", *MEASURES.values())}
+SIZES = {"width", "height"}  # some tools give these beside the corners
 EMPTY = {"", "na", "n/a", "nan", "-"}
 FORMS = "`x`, `y` and `radius`; `x`, `y`, `width` and `height`; `xmin`, `ymin`, `xmax` and `ymax`; or `mask`"
 
@@ -38,10 +39,7 @@ class MarkRow(NamedTuple):
                 mark = Mark("circle", x, y, diameter, diameter)
             case {"x": x, "y": y, "width": width, "height": height, **rest} if not rest:
                 mark = Mark("box", x + width / 2, y + height / 2, width, height)
-            case {"xmin": left, "ymin": top, "xmax": right, "ymax": bottom, **rest} if rest.keys() <= {
-                "width",
-                "height",
-            }:
+            case {"xmin": left, "ymin": top, "xmax": right, "ymax": bottom, **rest} if rest.keys() <= SIZES:
                 mark = Mark("box", (left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
             case _:
                 raise ValueError(f"it gives {some(given)}, but a mark is {FORMS}")
@@ -66,10 +64,8 @@ def read_marks(path: Path, settings: CohortSettings) -> list[MarkRow]:
     rows = []
     for number, row in sheet.rows:
         cells = ["" if text.lower() in EMPTY else text for text in row]
-        image, mask = (
-            row[roles.get("image", roles.get("image_id", 0))],
-            cells[roles["mask"]] if "mask" in roles else "",
-        )
+        image = row[roles.get("image", roles.get("image_id", 0))]
+        mask = cells[roles["mask"]] if "mask" in roles else ""
         measures = {name: cells[at] for name, at in places.items() if cells[at]}
         rows.append(MarkRow(number, image and tidy_path(image), mask and beside(path, mask), measures))
     return rows

@@ -26,9 +26,10 @@ IMAGE_ENDINGS = ("_image", "_img", "-image", "-img")
 WORD_END = re.compile(r"[-_. ]|(?<=\d)(?=[A-Za-z])")
 SAMPLE = 3  # files that are read of each kind of name
 MOST_LABELS = 32
+HOW_TO_GIVE_MASKS = "Name the mask of x.png x_mask.png, or give a sheet with a `mask` column."
 
 type Masks = dict[str, list[str]]  # by their image's stem
-type Judge = Callable[[str, bool], bool | None]
+type Judge = Callable[[str, bool], bool | None]  # `_holds_a_mask`, within one folder
 
 
 def separate_masks(
@@ -63,10 +64,11 @@ def masks_of_series(folders: Mapping[str, str], strays: Iterable[str]) -> Masks:
     `folders` has each series' name, and the folder that its files are in.
     """
     strays = list(strays)
-    named = _by_name([*folders, *strays])[1]
-    masks = {
-        name: found for name in folders if (found := [path for path in named.get(name, ()) if path != name])
-    }
+    _, named = _by_name([*folders, *strays])
+    masks = {}
+    for name in folders:
+        if found := [path for path in named.get(name, ()) if path != name]:
+            masks[name] = found
     below = defaultdict(list)
     for name, folder in folders.items():
         for above in (Path(folder), *Path(folder).parents):
@@ -119,7 +121,8 @@ def _by_pixels(root: Path, paths: list[str], listed: Set[str], judge: Judge) -> 
         found = [path for path in sample if judge(path, hinted)]
         if found and owners[found[0]] and judge(owners[found[0]], False):
             continue  # the images themselves are drawings
-        if found == sample and (found or (hinted and all(owners.values()))):
+        all_blank_but_named_so = not sample and hinted and all(owners.values())
+        if (found and found == sample) or all_blank_but_named_so:
             masks |= owners
         elif found:
             masks |= {path: owner for path, owner in owners.items() if judge(path, hinted)}
@@ -127,7 +130,10 @@ def _by_pixels(root: Path, paths: list[str], listed: Set[str], judge: Judge) -> 
 
 
 def _namesakes(paths: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Each file that is named after another or as a mask, that other, and what its name adds."""
+    """Each file that is named after another, or like a mask: its path, the other's, and its kind of name.
+
+    The kind is what the name adds to the other's, as in `*_gt.png`.
+    """
     side = cache(lambda folder: (SIDE_FOLDER.sub("", folder), "".join(SIDE_FOLDER.findall(folder))))
     places = []
     named: dict[str, dict[str, list[str]]] = defaultdict(dict)  # images/ and labels/ count as one folder

@@ -50,7 +50,7 @@ def _unused(outlines: Mapping[str, Summary], found: Mapping[Series, list[str]]) 
 
 def note_unused(cohort: Cohort, files: Mapping[str, Summary], found: Mapping[Series, list[str]]) -> None:
     if unused := _unused(outlines_among(files), found):
-        text = f"Passed over {count(len(unused), 'RTSTRUCT or SEG file')}, which belong to no measured series"
+        text = f"Passed over {count(len(unused), 'RTSTRUCT or SEG file')} drawn on no measured series"
         cohort.note("files", f"{text}: {some(unused, 3)}.", "info" if found else "warning")
 
 
@@ -58,8 +58,9 @@ def note_joined(cohort: Cohort, found: Mapping[Series, list[str]]) -> None:
     if several := [names for names in found.values() if len(names) > 1]:
         cohort.note(
             "files",
-            f"{len(several):,} series have several RTSTRUCT or SEG files, such as {some(several[0], 3)}. "
-            "Their structures of one name are joined. To use one file, name it in a `mask` column.",
+            f"{len(several):,} series {'has' if len(several) == 1 else 'have'} several RTSTRUCT or SEG "
+            f"files, such as {some(several[0], 3)}. Structures of the same name are joined. To use one file, "
+            "name it in a `mask` column.",
             "warning",
         )
 
@@ -77,8 +78,10 @@ def _pair(
         owners = {
             series: _nearness(name, about, series) for key in keys(about) for series in by_key.get(key, ())
         }
-        for series in (series for series, nearness in owners.items() if nearness == max(owners.values())):
-            found[series].append(name)
+        nearest = max(owners.values(), default=None)
+        for series, nearness in owners.items():
+            if nearness == nearest:
+                found[series].append(name)
     return dict(found)
 
 

@@ -20,8 +20,7 @@ def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled
     """`tags` maps DICOM files to their `header_tag`. A series goes by that of its first."""
     cases = cohort.cases
     owners = [case for case in cases for _ in range(len(case.scans) or 1)]  # each scan has its own header
-    files = (file for case in cases for file in [scan.first_file for scan in case.scans] or [""])
-    headers = [Header.of(tags.get(file, "")) for file in files]
+    headers = [header for case in cases for header in _headers(case, tags)]
     if rule == "none":
         headers = [Header(study=header.study) for header in headers]
     for case, header in zip(owners, headers, strict=True):
@@ -52,11 +51,17 @@ def assign_patients(cohort: Cohort, rule: str, tags: Mapping[str, str], labelled
             "patients", f"{count(len(groups), 'group')}, from the `group` column. Each stays together."
         )
     if alone := sum(not case.ties.knows_patient for case in cases):
+        each = "it" if alone == 1 else "each"
         cohort.note(
             "patients",
-            f"No patient id for {count(alone, 'image')}: each counts as its own patient.",
+            f"No patient id for {count(alone, 'image')}: {each} counts as its own patient.",
             "warning",
         )
+
+
+def _headers(case: Case, tags: Mapping[str, str]) -> list[Header]:
+    """One for each scan. A feature table's row has no scan, and gets one that is empty."""
+    return [Header.of(tags.get(scan.first_file, "")) for scan in case.scans] or [Header()]
 
 
 def patient_in_path(case: Case, pattern: str) -> str:
@@ -77,11 +82,13 @@ def _given(cohort: Cohort, rule: str, labelled: bool) -> list[str]:
         names = [""] * len(cases)
     else:
         names = [patient_in_path(case, rule) for case in cases]
-        if missed := [
-            case.image or case.image_id for case, name in zip(cases, names, strict=True) if not name
-        ]:
+        missed = [case.image or case.image_id for case, name in zip(cases, names, strict=True) if not name]
+        if missed:
             text = f"The `patient` pattern {rule} finds nothing in {some(missed, 5)}."
-            cohort.problems.append(text) if labelled else cohort.note("patients", text, "warning")
+            if labelled:
+                cohort.problems.append(f"{text} It must find the patient in every path.")
+            else:
+                cohort.note("patients", text, "warning")
             names = [name or case.ties.patient for case, name in zip(cases, names, strict=True)]
     for case, name in zip(cases, names, strict=True):
         case.ties.patient = name
@@ -96,7 +103,7 @@ def _without_unknown(names: list[str]) -> list[str]:
 
 
 def _one_person_each(headers: Sequence[Header]) -> list[str]:
-    """The studies. An export may stamp one UID on a large part of a cohort, whoever the patients are."""
+    """The studies, with a placeholder for a UID that an export stamped on many patients' files."""
     held = defaultdict(list)
     for header in headers:
         held[header.study].append(header.patient)
@@ -117,20 +124,23 @@ def _without_placeholders(
     owners = defaultdict(set)
     for token, case in zip(tokens, cases, strict=True):
         owners[token].add(case.ties.patient)
-    false = {PLACEHOLDER, *(token for token, names in owners.items() if len(names - {""}) > MOST_ALIASES)}
+    placeholders = {
+        PLACEHOLDER,
+        *(token for token, names in owners.items() if len(names - {""}) > MOST_ALIASES),
+    }
     told_apart = any(case.ties.patient or case.subfolder for case in cases)
     if (
         len(owners.keys() - {""}) == 1
         and len(cohort.cases) > 1
         and (all(tokens) or (told_apart and sum(map(bool, tokens)) > MOST_ALIASES))
     ):
-        false.update(owners)
-    if ignored := sum(token in false for token in tokens if token):
+        placeholders.update(owners)
+    if ignored := sum(token in placeholders for token in tokens if token):
         cohort.note(
             "patients",
             f"The {attribute} of {count(ignored, 'file')} looks like a placeholder, and was ignored.",
         )
-    return ["" if token in false else token for token in tokens]
+    return ["" if token in placeholders else token for token in tokens]
 
 
 def _from_folders(cohort: Cohort, cases: Sequence[Case], ids: Sequence[str]) -> bool:
@@ -142,7 +152,8 @@ def _from_folders(cohort: Cohort, cases: Sequence[Case], ids: Sequence[str]) -> 
     ]
     held, folders_of = defaultdict(set), defaultdict(set)
     for case, token in inside:
-        held[case.subfolder].update([token] if token else [])
+        if token:
+            held[case.subfolder].add(token)
         folders_of[case.label].add(case.subfolder)
     alone_in_class = {min(folders) for folders in folders_of.values() if len(folders) == 1}
     batches = {
@@ -152,7 +163,7 @@ def _from_folders(cohort: Cohort, cases: Sequence[Case], ids: Sequence[str]) -> 
         and not PLAINLY_A_PATIENT.fullmatch(name)
     }
     if batches:
-        text = f"Not taken for patients, since they hold several PatientIDs: {some(sorted(batches), 3)}."
+        text = f"Folders that hold several PatientIDs are not taken for patients: {some(sorted(batches), 3)}."
         cohort.note(
             "patients", f"{text} If each folder is one person, set `patient` to a pattern.", "warning"
         )
@@ -165,7 +176,7 @@ def _from_folders(cohort: Cohort, cases: Sequence[Case], ids: Sequence[str]) -> 
 def _from_headers(
     cohort: Cohort, cases: Sequence[Case], ids: Sequence[str], studies: Sequence[str], names_patients: bool
 ) -> list[str]:
-    """Join the cases that share a PatientID or a study. No id is passed on: an image lends its name."""
+    """Join the cases that share a PatientID or a study. The patient is named after an image, never an id."""
     heads = join(
         (case.image_id, case.ties.patient, patient, study)
         for case, patient, study in zip(cases, ids, studies, strict=True)

@@ -21,7 +21,7 @@ NUMBER_OR_DATE = re.compile(r"^[\W\d_]+$|\b(19|20)\d\d\b")
 
 
 def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], labelled: bool) -> Cohort:
-    """A case for each row. Its image is its cell of the first of the `landmarks` roles that the sheet has."""
+    """A case for each row. `landmarks` are the roles whose column may name the image, the best first."""
     sheet = open_sheet(path, settings, landmarks, labelled)
     roles = find_roles(path, sheet.header, settings.columns, labelled)
     if (locator := next((roles[role] for role in landmarks if role in roles), None)) is None:
@@ -45,10 +45,11 @@ def read_rows(path: Path, settings: CohortSettings, landmarks: tuple[str, ...], 
     cohort.tally = Tally("sheet", len(cohort.cases) + len(blank))
     cohort.tally.subtract("blank_rows", len(blank))
     find_scan_column(cohort, str(path), list(others), settings)
-    if blank and not (cohort.cases and "scan" in cohort.roles):
-        raise RadloomError(f"{path} names no image in row {some(blank)}. Fill in or delete those rows.")
     if blank:
-        cohort.note("files", f"No image in row {some(blank)}, so those scans are missing.")
+        where = f"{'row' if len(blank) == 1 else 'rows'} {some(blank)}"
+        if not (cohort.cases and "scan" in cohort.roles):
+            raise RadloomError(f"{path} names no image in {where}. Give every row an image, or delete it.")
+        cohort.note("files", f"No image in {where}. A scan without an image counts as missing.")
     if not cohort.cases:
         raise RadloomError(f"{path} has a header but no rows.")
     return cohort

@@ -47,7 +47,7 @@ def join_scans(
     owners = _owners(cohort, ids, settings.patient, tags)
     by_case: dict[str, list[int]] = defaultdict(list)
     for at in sorted(range(len(rows)), key=lambda at: scan_key(scans[at])):
-        by_case[(scans[at] and owners[at]) or rows[at].image_id].append(at)
+        by_case[owners[at] if scans[at] and owners[at] else rows[at].image_id].append(at)
     if not known and all(len({scans[at] for at in own}) == 1 for own in by_case.values()):
         _leave_apart(cohort, settings, several_names=len(set(scans) - {""}) > 1)
         return apart
@@ -58,11 +58,8 @@ def join_scans(
             f"The model has no scan {some(map(repr, strange))}, only {some(known)}. "
             "Rename those, or delete their rows."
         )
-    if any(owners) and (
-        lone := [
-            row.image_id for row, scan, owner in zip(rows, scans, owners, strict=True) if scan and not owner
-        ]
-    ):
+    lone = [row.image_id for row, scan, owner in zip(rows, scans, owners, strict=True) if scan and not owner]
+    if lone and any(owners):
         cohort.problems.append(f"Whose scans are {some(lone, 3)}? Give them a `patient` or an `image_id`.")
     for row, scan in zip(rows, scans, strict=True):
         row.scans = [replace(each, name=scan) for each in row.scans]
@@ -77,7 +74,7 @@ def join_scans(
 
 
 def check_named(cohort: Cohort) -> None:
-    """An image that a sheet of labels does not list has no name either, and may have been left out since."""
+    """Every scan needs a name. Call this after `keep_classes`, which may leave out those without."""
     if cohort.scan_names and (bare := [scan.files[0] for scan in cohort.scans() if not scan.name]):
         cohort.problems.append(
             f"No scan is named for {count(len(bare), 'image')}: {some(bare, 3)}. "

@@ -35,12 +35,14 @@ def acquired_turn(image: Image) -> Turn:
         itertools.permutations(range(3)),
         key=lambda order: abs(steps[0][order[0]] * steps[1][order[1]] * steps[2][order[2]]),
     )
-    odd = [
-        axis for axis in range(3) if math.isclose(sizes[axis - 1], sizes[axis - 2], rel_tol=SAME_SIZE)
-    ] or [sizes.index(max(sizes))]
+    # An axis is the odd one out if the other two have one size.
+    odd = [axis for axis in range(3) if math.isclose(sizes[axis - 1], sizes[axis - 2], rel_tol=SAME_SIZE)]
     if len(image.values) == 1:
-        odd = [0]
-    normal = along[odd[0]] if len(odd) == 1 else SUPERIOR
+        normal = along[0]
+    elif not odd:
+        normal = along[sizes.index(max(sizes))]
+    else:
+        normal = along[odd[0]] if len(odd) == 1 else SUPERIOR
     axes = tuple(along.index(patient) for patient in LAYOUTS[normal])
     wanted = (1 if normal == SUPERIOR else -1, -1, -1)
     return Turn(axes, tuple(at for at, axis in enumerate(axes) if steps[axis][along[axis]] * wanted[at] < 0))

@@ -22,7 +22,9 @@ def resized_shape(image: Image, settings: PreprocessSettings, masked: bool) -> t
     extent = np.multiply((rows, columns), pixel_size)
     if settings.spacing_mm:
         if image.spacing is None:
-            raise BadImage("it has no pixel spacing, which preprocess.spacing_mm needs")
+            raise BadImage(
+                "it has no pixel spacing, which preprocess.spacing_mm needs; set preprocess.size instead"
+            )
         extent /= settings.spacing_mm
     elif longer := settings.longer_side(masked):
         extent *= longer / extent.max()
@@ -30,7 +32,10 @@ def resized_shape(image: Image, settings: PreprocessSettings, masked: bool) -> t
         extent /= min(pixel_size)
     rows, columns = (max(round(side), 1) for side in extent.tolist())
     if rows * columns > MOST_PIXELS or rows * columns * slices > MOST_VOXELS:
-        raise BadImage(f"it would be resampled to {columns:,} x {rows:,} pixels, which is over the limit")
+        raise BadImage(
+            f"it would be resampled to {columns:,} x {rows:,} pixels, which is over the limit; lower "
+            "preprocess.size, or raise preprocess.spacing_mm"
+        )
     return rows, columns
 
 
@@ -40,7 +45,9 @@ def resized(
     if mask is not None:
         mask = np.stack([_resize(plane.astype(np.float32), shape) >= 0.5 for plane in mask])
         if not mask.any():
-            raise BadImage("its mask vanishes when resized; raise preprocess.size")
+            raise BadImage(
+                "its mask vanishes when resized; raise preprocess.size, or lower preprocess.spacing_mm"
+            )
     down, across = image.shape[1] / shape[0], image.shape[2] / shape[1]
     values = np.stack([_resize(plane, shape, interpolation) for plane in image.values])
     return image.regridded(values, (0, (down - 1) / 2, (across - 1) / 2), (1, down, across)), mask

@@ -117,7 +117,10 @@ def one_series(files: Mapping[str, Summary], pattern: str, outlines: Collection[
     add_damaged(found, files)
     found = [series for series in found if series.is_stack] or found
     if not (matching := [series for series in found if series.matches(pattern)]):
-        raise BadImage(f"`series` is {pattern!r}, which matches none of its series: {some(found)}")
+        raise BadImage(
+            f"`series` is {pattern!r}, which matches none of its series: {some(found)}. Set it to words from "
+            "one of those titles"
+        )
     matching = outlined(matching, outlines) or matching
     if len(matching) > 1:
         raise BadImage(
@@ -146,9 +149,8 @@ def outlines_among(files: Mapping[str, Summary]) -> dict[str, Summary]:
 def outlines_of(series: Series | None, outlines: Mapping[str, Summary]) -> list[str]:
     """Those that were drawn on it, or else all, so that reading them says what they were drawn on."""
     identity = series.about.identity if series else Identity()
-    return [name for name, (about, _) in outlines.items() if identity.shares_series(about.identity)] or list(
-        outlines
-    )
+    drawn_on_it = [name for name, (about, _) in outlines.items() if identity.shares_series(about.identity)]
+    return drawn_on_it or list(outlines)
 
 
 def outlined(candidates: Sequence[Series], outlines: Collection[Identity]) -> list[Series]:

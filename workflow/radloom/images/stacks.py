@@ -93,18 +93,18 @@ def _check_complete(heights: Array, origins: Array) -> None:
     gaps = np.diff(heights)
     if len(gaps) < 2 or gaps.max() < 1.5 * gaps.min():
         return
-    missing: dict[int, tuple[int, float]] = {}
+    missing: dict[int, tuple[int, float]] = {}  # by gap: how many slices, and the usual gap there
     for start in range(len(gaps)):
         for stop in range(start + 1, min(start + LONGEST_RUN, len(gaps)) + 1):
             sides = gaps[[at for at in (start - 1, stop) if 0 <= at < len(gaps)]]
             if not len(sides) or (len(sides) == 1 and stop - start > 1):
                 continue
             ratios = gaps[start:stop] / sides.mean()
-            usual = np.mean(np.abs(gaps / sides.mean() - 1) < SAME_GAP) >= 0.25
-            multiples = usual and (np.abs(ratios - np.rint(ratios)) < 2 * SAME_GAP).all()
-            if (multiples and np.ptp(sides) < 2 * SAME_GAP * sides.mean() and ratios.min() > 1.5) or (
-                gaps[start:stop].min() > 2.5 * max(sides.max(), np.median(gaps))
-            ):
+            is_usual = np.mean(np.abs(gaps / sides.mean() - 1) < SAME_GAP) >= 0.25
+            sides_agree = np.ptp(sides) < 2 * SAME_GAP * sides.mean()
+            are_multiples = ratios.min() > 1.5 and (np.abs(ratios - np.rint(ratios)) < 2 * SAME_GAP).all()
+            are_far_wider = gaps[start:stop].min() > 2.5 * max(sides.max(), np.median(gaps))
+            if (is_usual and sides_agree and are_multiples) or are_far_wider:
                 missing |= {start + at: (round(ratio) - 1, sides.mean()) for at, ratio in enumerate(ratios)}
     if not missing:
         return

@@ -50,7 +50,9 @@ def resample(
 def _steps(stack: Stack, settings: PreprocessSettings, in_millimetres: bool) -> Triple:
     if settings.spacing_mm:
         if not in_millimetres:
-            raise BadImage("it has no spacing between its slices, which preprocess.spacing_mm needs")
+            raise BadImage(
+                "it has no spacing between its slices, which preprocess.spacing_mm needs; leave that unset"
+            )
         return (settings.spacing_mm,) * 3
     if settings.size == "native":
         return stack.sizes

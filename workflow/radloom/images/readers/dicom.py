@@ -33,7 +33,7 @@ def read(data: bytes, wanted: Wanted) -> Mask:
         return dicom_outlines.read(data, header)
     _check_is_scan(header)
     frames = [Frame(header, index, lambda: data) for index in range(header.frames)]
-    return _assemble(choose_volume(frames, wanted) if _move(frames) else frames, wanted)
+    return _assemble(choose_volume(frames, wanted) if _lie_apart(frames) else frames, wanted)
 
 
 def read_series(files: Sequence[tuple[Hashed, Header]], wanted: Wanted) -> Image:
@@ -69,8 +69,8 @@ def _check_is_scan(header: Header) -> None:
     check_size(*header.shape, header.frames)
 
 
-def _move(frames: Sequence[Frame]) -> bool:
-    """Whether all have a place, and not the same one, as the frames of a film have."""
+def _lie_apart(frames: Sequence[Frame]) -> bool:
+    """Whether all have a position, and those differ. The frames of a film share one."""
     origins = [frame.plane.origin for frame in frames if frame.plane]
     return len(origins) == len(frames) > 1 and np.ptp(origins, axis=0).max() > SAME_PLACE
 

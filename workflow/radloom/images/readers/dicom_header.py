@@ -254,9 +254,8 @@ class Header:
         elif self.modality == "SEG":
             series = items(dataset, "ReferencedSeriesSequence")
         if self.modality in OUTLINES and series:
-            images = items(series[0], "ContourImageSequence") or items(
-                series[0], "ReferencedInstanceSequence"
-            )
+            first = series[0]
+            images = items(first, "ContourImageSequence") or items(first, "ReferencedInstanceSequence")
             is_emission = bool(images) and text(images[0], "ReferencedSOPClassUID") in EMISSION_CLASSES
         return Identity(
             _distinct(series, "SeriesInstanceUID"),

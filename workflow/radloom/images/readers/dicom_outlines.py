@@ -77,9 +77,8 @@ def _segmentation(data: bytes, header: Header) -> list[Structure]:
     frames_of = defaultdict(list)
     for frame in range(header.frames):
         identified = header.group("SegmentIdentificationSequence", frame)
-        frames_of[short(identified, "ReferencedSegmentNumber") or short(segments[0], "SegmentNumber")].append(
-            frame
-        )
+        owner = short(identified, "ReferencedSegmentNumber") or short(segments[0], "SegmentNumber")
+        frames_of[owner].append(frame)
     pixels = _Pixels(pydicom.dcmread(io.BytesIO(data), force=True), header, is_label_map)
     structures = []
     for segment in segments:

@@ -18,10 +18,8 @@ from radloom.images.readers.dicom_header import PIXEL_DATA, Header, short
 
 PIXEL_TAGS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 NO_PIXELS = "it is a DICOM file with no pixels, or is truncated"
-NATIVE: dict[str, int] = {
-    uid.ImplicitVRLittleEndian: 8,
-    uid.ExplicitVRLittleEndian: 12,
-}  # bytes before a value
+# By uncompressed transfer syntax: the bytes from the start of the pixels' element to its value.
+NATIVE: dict[str, int] = {uid.ImplicitVRLittleEndian: 8, uid.ExplicitVRLittleEndian: 12}
 END_OF_IMAGE, START_OF_SCAN = b"\xff\xd9", b"\xff\xda"
 SAYS_YCBCR = re.compile(rb"JFIF\x00|Adobe.{6}\x01", re.DOTALL)  # segments of a JPEG stream's header
 

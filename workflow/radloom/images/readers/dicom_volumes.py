@@ -108,6 +108,7 @@ def _by_place(frames: Sequence[Frame]) -> list[list[Frame]]:
 
 
 def _by_traits(frames: list[Frame], traits: Sequence[Trait]) -> Volumes:
+    """Divides a stack by the first trait that tells its volumes apart, and those by the later traits."""
     gaps = np.diff(np.sort(_heights(frames)))
     if not len(gaps) or (gaps.min() >= SAME_PLACE and gaps.max() < 1.2 * gaps.min()):
         return [([], frames)]
@@ -146,11 +147,8 @@ def _are_separate(parts: list[list[Frame]], places: list[list[Frame]]) -> bool:
         divides = any(len({part_of[frame] for frame in place}) > 1 for place in places)
         return divides and len(parts) <= deepest
     normal = _plane(parts[0][0]).normal
-    spans = sorted(
-        (min(heights), max(heights))
-        for part in parts
-        if (heights := [_plane(frame).height(normal) for frame in part])
-    )
+    heights = [[_plane(frame).height(normal) for frame in part] for part in parts]
+    spans = sorted((min(own), max(own)) for own in heights)
     overlap = all(later[0] < earlier[1] for earlier, later in pairwise(spans))
     return overlap and min(map(len, parts)) > 2
 
@@ -169,18 +167,18 @@ def _without_copies(place: list[Frame]) -> list[Frame]:
 
 
 def _moment(frame: Frame) -> tuple[float, float, str, float, int]:
+    """Sorts the frames at one position by time."""
     dataset = frame.header.dataset
     when = frame.value("FrameContentSequence", "FrameAcquisitionDateTime", "AcquisitionDateTime")
-    clock = text(dataset, "AcquisitionDate") + (
-        text(dataset, "AcquisitionTime") or text(dataset, "ContentTime")
+    day, time = (
+        text(dataset, "AcquisitionDate"),
+        text(dataset, "AcquisitionTime") or text(dataset, "ContentTime"),
     )
+    trigger = frame.value("CardiacSynchronizationSequence", "NominalCardiacTriggerDelayTime", "TriggerTime")
     return (
-        float(
-            frame.value("CardiacSynchronizationSequence", "NominalCardiacTriggerDelayTime", "TriggerTime")
-            or 0
-        ),
+        float(trigger or 0),
         number(dataset, "FrameReferenceTime") or 0,
-        str(when or clock),
+        str(when or day + time),
         number(dataset, "InstanceNumber") or 0,
         frame.index,
     )

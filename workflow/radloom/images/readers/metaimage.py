@@ -58,7 +58,9 @@ def _geometry(header: dict[str, str], axes: int) -> tuple[Array, Geometry]:
     steps = np.eye(axes) if directions is None else directions.reshape(axes, axes)
     steps = steps if sizes is None else steps * sizes[:, None]
     affine = voxels.affine_of(steps[:3, :3], np.zeros(3) if origin is None else origin[:3], voxels.LPS_TO_RAS)
-    return affine, "none" if sizes is None else "spacing" if origin is None else "position"
+    if sizes is None:
+        return affine, "none"
+    return affine, "spacing" if origin is None else "position"
 
 
 def _is_true(header: dict[str, str], name: str) -> bool:

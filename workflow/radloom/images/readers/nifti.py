@@ -90,7 +90,9 @@ def _affine(header: Any) -> Array:
     pixdim = header["pixdim"]
     sizes = np.abs(pixdim[1:4])
     stated = sizes.all()
-    pixdim[0], pixdim[1:4] = -1 if pixdim[0] == -1 else 1, np.where(sizes, sizes, 1)  # as nibabel mends them
+    # As nibabel mends them when it loads a file.
+    pixdim[0] = -1 if pixdim[0] == -1 else 1
+    pixdim[1:4] = np.where(sizes, sizes, 1)
     affine = np.array(header.get_best_affine(), float)
     if stated and _are_ones(np.linalg.norm(affine[:3, :3], axis=0)) and not _are_ones(sizes):
         return np.array(header.get_qform()) if header["qform_code"] else affine * [*sizes, 1]

@@ -28,9 +28,9 @@ def from_array(array: Array) -> Image:
 
 def read(data: bytes) -> Image:
     file = io.BytesIO(data)
-    old = np.lib.format.read_magic(file) == (1, 0)
-    shape, _, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
-        file
-    )
+    if np.lib.format.read_magic(file) == (1, 0):
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+    else:
+        shape, _, dtype = np.lib.format.read_array_header_2_0(file)
     check_length(_layout(shape), dtype.itemsize, len(data))
     return from_array(np.load(io.BytesIO(data), allow_pickle=False))

@@ -27,7 +27,7 @@ class Wanted:
         listing = some((f"[{at}] {text}" for at, text in enumerate(described, 1)), 12)
         unmet = "" if self.volume is None else f", and `volume` is {self.volume!r}, which does not pick one"
         remedy = (
-            "Save the one that is meant"
+            "Save the one that you want as a file of its own"
             if self.as_mask
             else "Choose by number or name, as with --set volume=1"
         )
