@@ -7,6 +7,7 @@ the image's size, gives the response on a lattice. The patch's position only cha
 import math
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ REACH = 4.5  # in σ: how far a filter sees, and so how much surrounding image i
 BAND = 5.0  # in spectral σ: beyond it, a filter passes under 4 parts in a million
 TAP_REACH = 6.0  # in σ, for a filter that is applied as a matrix. A flat image then gives no response
 FEW_ROWS = 80  # up to here, a matrix down the columns beats a transform, which would be mostly margin
-WORTH_REDOING = 1.4  # a transform with this much more area than a scale needs is made again, smaller
+TOGETHER = 100_000  # points of the lattice, over the orientations that are filtered at once
+FILTERING_COST = 20  # of a scale at every pixel, in transforms of the same area
 
 
 class Piece(NamedTuple):
@@ -27,6 +29,9 @@ class Piece(NamedTuple):
 
     source: slice
     target: slice
+
+
+type Band = list[Piece]  # the bins that a filter passes along one axis
 
 
 def lattice(box: Box, stride: int) -> Box:
@@ -52,31 +57,38 @@ class FilterBank:
         width = self._spectrum.shape[1]
         rows, columns = lattice(self._box, stride)
         left = columns.start - self._box[1].start + self._margin
-        wide = np.empty((_length(rows), width // stride), np.complex64)
-        for orientation in range(orientations):
-            angle = orientation * math.pi / orientations
-            first, across = _response(width, frequency * math.cos(angle), sigma, left, stride)
-            tall = self._filter_down(
-                rows, _wrapped(first, len(across), width), frequency * math.sin(angle), sigma
-            )
-            np.multiply(tall, across, out=wide[:, : len(across)])
-            wide[:, len(across) :] = 0
-            yield np.abs(scipy.fft.ifft(wide, overwrite_x=True, norm="forward")[:, : _length(columns)])
+        angles = [orientation * math.pi / orientations for orientation in range(orientations)]
+        horizontal = tuple(frequency * math.cos(angle) for angle in angles)
+        vertical = tuple(frequency * math.sin(angle) for angle in angles)
+        bands, across = _responses(width, horizontal, sigma, left, stride)
+        # Small patches are inverted together, since each call has a cost of its own.
+        together = max(1, TOGETHER * stride**2 // self._spectrum.size)
+        for group in (slice(start, start + together) for start in range(0, orientations, together)):
+            tall = self._filter_down(rows, bands, vertical, sigma, group)
+            wide = np.zeros((*tall.shape[:2], width // stride), np.complex64)
+            np.multiply(tall, across[group, None], out=wide[..., : across.shape[1]])
+            yield from np.abs(scipy.fft.ifft(wide, overwrite_x=True, norm="forward")[..., : _length(columns)])
 
-    def _filter_down(self, rows: slice, bins: list[Piece], frequency: float, sigma: float) -> Array:
-        """(rows, bins): the response at these rows of the image, still as a spectrum along each."""
-        height = len(self._spectrum)
+    def _filter_down(
+        self, rows: slice, bands: list[Band], frequencies: tuple[float, ...], sigma: float, group: slice
+    ) -> Array:
+        """(filters, rows, bins): a group's responses at these rows of the image, as spectra along each."""
+        height, bands = len(self._spectrum), bands[group]
         if 0 not in self._axes:
-            patch = np.hstack([self._spectrum[:, piece.source] for piece in bins])
-            return np.asarray(_mirrored_filter(height, frequency, sigma)[rows] @ patch)
+            matrices = [_mirrored_filter(height, each, sigma)[rows] for each in frequencies[group]]
+            held = [np.hstack([self._spectrum[:, piece.source] for piece in band]) for band in bands]
+            return np.asarray(np.array(matrices) @ np.array(held))
         top = rows.start - self._box[0].start + self._margin
-        first, down = _response(height, frequency, sigma, top, rows.step)
-        patch = np.zeros((height // rows.step, bins[-1].target.stop), np.complex64)
-        for vertical in _wrapped(first, len(down), height):
-            for piece in bins:
-                patch[vertical.target, piece.target] = self._spectrum[vertical.source, piece.source]
-        patch[: len(down)] *= down[:, None]
-        return np.asarray(scipy.fft.ifft(patch, axis=0, overwrite_x=True, norm="forward")[: _length(rows)])
+        row_bands, down = _responses(height, frequencies, sigma, top, rows.step)
+        width = sum(_length(piece.source) for piece in bands[0])
+        patches = np.zeros((len(bands), height // rows.step, width), np.complex64)
+        for patch, own_rows, own_columns in zip(patches, row_bands[group], bands, strict=True):
+            for row, column in product(own_rows, own_columns):
+                patch[row.target, column.target] = self._spectrum[row.source, column.source]
+        patches[:, : down.shape[1]] *= down[group, :, None]
+        return np.asarray(
+            scipy.fft.ifft(patches, axis=1, overwrite_x=True, norm="forward")[:, : _length(rows)]
+        )
 
     def _transform(self, margin: int, stride: int) -> None:
         sizes = {
@@ -85,7 +97,9 @@ class FilterBank:
         }
         held = [self._spectrum.shape[axis] for axis in self._axes]
         fits = self._margin >= margin and not any(size % stride for size in held)
-        if fits and math.prod(held) < WORTH_REDOING * math.prod(sizes.values()):
+        needed = math.prod(sizes.values())
+        wasted = (math.prod(held) - needed) * FILTERING_COST / stride**2
+        if fits and wasted < needed:  # a smaller transform would cost more than it saves
             return
         window, padding = [slice(None)] * 2, [(0, 0)] * 2
         for axis, size in sizes.items():
@@ -126,16 +140,21 @@ def _fast_size(least: int, stride: int) -> int:
     return int(stride * scipy.fft.next_fast_len(-(-least // stride), real=True))
 
 
-@lru_cache(maxsize=1024)
-def _response(size: int, centre: float, sigma: float, origin: int, stride: int) -> tuple[int, Array]:
-    """One axis of a filter's spectrum: its first bin, and weights that put pixel `origin` first."""
+@lru_cache(maxsize=128)
+def _responses(
+    size: int, centres: tuple[float, ...], sigma: float, origin: int, stride: int
+) -> tuple[list[Band], Array]:
+    """One axis of each filter's spectrum: its bins, and weights that put pixel `origin` first."""
     half = min(BAND / (2 * math.pi * sigma), 0.49 / stride)
-    bins = np.arange(math.ceil((centre - half) * size), math.floor((centre + half) * size) + 1)
+    centre, length = np.array(centres)[:, None], math.floor(2 * half * size) + 1
+    bins = np.ceil((centre - half) * size) + np.arange(length)
     gaussian = np.exp(-2 * (math.pi * sigma * (bins / size - centre)) ** 2) / size
-    return int(bins[0]), (gaussian * np.exp(2j * math.pi * bins * origin / size)).astype(np.complex64)
+    gaussian[bins > (centre + half) * size] = 0
+    weights = (gaussian * np.exp(2j * math.pi * bins * origin / size)).astype(np.complex64)
+    return [_wrapped(int(first), length, size) for first in bins[:, 0]], weights
 
 
-def _wrapped(first: int, length: int, size: int) -> list[Piece]:
+def _wrapped(first: int, length: int, size: int) -> Band:
     """For `length` bins that may run over the end of a periodic axis."""
     start = first % size
     head = min(length, size - start)
@@ -144,4 +163,4 @@ def _wrapped(first: int, length: int, size: int) -> list[Piece]:
 
 
 def _length(points: slice) -> int:
-    return len(range(points.start, points.stop, points.step))
+    return len(range(points.start, points.stop, points.step or 1))

@@ -29,9 +29,14 @@ def to_levels(values: Array, levels: int) -> Array:
 def histogram(codes: Array) -> Array:
     """Counts of each value in a flat uint8 array. `np.bincount` would first widen every byte to 64 bits."""
     counts = np.zeros(256)
-    for chunk in chunks(codes):  # OpenCV gives its counts in float32
-        counts += cv2.calcHist([chunk[None]], [0], None, [256], [0, 256]).ravel()
+    for chunk in chunks(codes):
+        counts += _count(chunk)
     return counts
+
+
+def _count(codes: Array) -> Array:
+    """In float32, which is exact for one chunk."""
+    return cv2.calcHist([codes[None]], [0], None, [256], [0, 256]).ravel()
 
 
 def entropy(shares: Array) -> Array:
@@ -57,18 +62,17 @@ def moments(values: Array, flat: float = FLAT) -> tuple[float, float, float, flo
 def subband_statistics(name: str, values: Array, flat: float = FLAT) -> dict[str, float]:
     """Mean, variance and entropy of a sub-band's flat float32 values."""
     size = len(values)
-    low, high = float(values.min()), float(values.max())
+    low, high, _, _ = cv2.minMaxLoc(values[None])
     mean = float(values.sum()) / size
-    bin_width = np.float32(max(high - low, flat) / 256)
-    codes = np.empty(size, np.uint8)
-    squares = 0.0
-    for chunk, out in zip(chunks(values), chunks(codes), strict=True):
-        scratch = chunk - np.float32(mean)
+    bin_width = max(high - low, flat) / 256
+    counts, squares = np.zeros(256), 0.0
+    for chunk in chunks(values):
+        scratch = chunk - mean
         squares += float(scratch @ scratch)
-        np.subtract(chunk, np.float32(low), out=scratch)
+        np.subtract(chunk, low, out=scratch)
         scratch /= bin_width
-        out[:] = np.minimum(scratch, TOP_BIN[: len(chunk)], out=scratch)
-    bits = float(entropy(histogram(codes) / size)) if high - low >= flat else 0.0
+        counts += _count(np.minimum(scratch, TOP_BIN[: len(chunk)], out=scratch).astype(np.uint8))
+    bits = float(entropy(counts / size)) if high - low >= flat else 0.0
     return {f"{name}_mean": mean, f"{name}_variance": squares / size, f"{name}_entropy": bits}
 
 
