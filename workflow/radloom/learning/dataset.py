@@ -1,11 +1,15 @@
 """Cases as a learner sees them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
 from radloom.base import Array
 from radloom.learning.finder.tiled import Teacher
+
+BLOCK_ROWS = 16_384
 
 
 @dataclass
@@ -19,6 +23,28 @@ class Labels:
 
     def groups_per_class(self) -> list[int]:
         return [len(np.unique(self.groups[self.y == at])) for at in range(len(self.classes))]
+
+
+class Cases(Protocol):
+    """A `Dataset`, or a large table on disk. Taking some of its rows brings their features into memory."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    @property
+    def columns(self) -> list[str]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Array | slice) -> Dataset: ...
+
+    def with_columns(self, columns: list[str]) -> Cases: ...
+
+
+def in_blocks(cases: Cases, rows: Array | None = None) -> Iterator[Dataset]:
+    """All the cases, or these `rows`, a few at a time. There is at least one block, which may be empty."""
+    rows = np.arange(len(cases)) if rows is None else rows
+    return (cases[block] for block in np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS)))
 
 
 @dataclass

@@ -17,7 +17,7 @@ from radloom.learning import tuning
 from radloom.learning.blocks import Blocks
 from radloom.learning.calibration import Calibration, calibrate
 from radloom.learning.combat import ComBat, fit_combat
-from radloom.learning.dataset import Dataset
+from radloom.learning.dataset import Cases, Dataset, in_blocks
 from radloom.learning.feature_sets import OF_NETWORK
 from radloom.learning.folds import Fold, inner_folds_keep_every_class
 from radloom.learning.learners import LEARNERS, Context, Parameters, Steps
@@ -101,7 +101,7 @@ def train(name: str, parameters: Parameters, training: Dataset, settings: Evalua
 
 
 def _training(
-    name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings
+    name: str, dataset: Cases, fold: Fold, settings: EvaluationSettings
 ) -> tuple[Array, Array, Dataset, ComBat | None]:
     """The rows that a learner gets, their inner folds, their cases, and how those were harmonised."""
     learner = LEARNERS[name]
@@ -113,9 +113,7 @@ def _training(
     return rows, inner, harmonised(training, combat), combat
 
 
-def restore(
-    name: str, dataset: Dataset, fold: Fold, outcome: Outcome, settings: EvaluationSettings
-) -> Fitted:
+def restore(name: str, dataset: Cases, fold: Fold, outcome: Outcome, settings: EvaluationSettings) -> Fitted:
     """The model behind an outcome, without tuning or calibrating it again."""
     rows, _, training, combat = _training(name, dataset, fold, settings)
     pipeline = train(name, outcome.parameters, training, settings)
@@ -123,7 +121,7 @@ def restore(
     return Fitted(name, pipeline, outcome.parameters, outcome.calibration, rows, dataset.columns, combat)
 
 
-def fit(name: str, dataset: Dataset, fold: Fold, settings: EvaluationSettings) -> tuple[Fitted, Array]:
+def fit(name: str, dataset: Cases, fold: Fold, settings: EvaluationSettings) -> tuple[Fitted, Array]:
     """The model, and held-out probabilities for the first `max_rows` of its training rows."""
     learner = LEARNERS[name]
     rows, inner, training, combat = _training(name, dataset, fold, settings)
@@ -168,13 +166,12 @@ def _tune(name: str, training: Dataset, inner: Array, settings: EvaluationSettin
         return search.grid(own.grid if settings.search(name) else {})
 
 
-def evaluate(name: str, dataset: Dataset, settings: EvaluationSettings, sweep: bool, fold: Fold) -> Outcomes:
+def evaluate(name: str, dataset: Cases, settings: EvaluationSettings, sweep: bool, fold: Fold) -> Outcomes:
     """What the learner says of one fold's test part, and with `sweep`, for each value of its sweep too."""
     fitted, inner = fit(name, dataset, fold, settings)
-    test = dataset[fold.test]
 
     def outcome() -> Outcome:
-        scores = fitted.scores(test)
+        scores = np.concatenate([fitted.scores(block) for block in in_blocks(dataset, fold.test)])
         made = decide(fitted.calibration(scores), inner, fitted.parameters, dataset.labels, fold, settings)
         made.calibration = fitted.calibration
         if settings.is_textbook(name):
@@ -182,7 +179,7 @@ def evaluate(name: str, dataset: Dataset, settings: EvaluationSettings, sweep: b
         return made
 
     outcomes = Outcomes([outcome()])
-    if sweep and len(test) and (varied := LEARNERS[name].sweep):
+    if sweep and len(fold.test) and (varied := LEARNERS[name].sweep):
         for value in getattr(settings, varied.setting):
             fitted.pipeline[-1].set_params(**{varied.parameter: value})
             outcomes.swept[value] = [outcome()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from radloom.base import Array
-from radloom.learning.dataset import Dataset
+from radloom.learning.dataset import Cases, Dataset
 from radloom.learning.feature_sets import Configuration
 from radloom.learning.finder.model import Finder
 from radloom.learning.fitting import Fitted, restore
@@ -35,7 +35,7 @@ class Model:
         selection: Selection,
         said: Mapping[Configuration, Outcome],
         columns: Mapping[Configuration, list[str]],
-        dataset: Dataset,
+        dataset: Cases,
         fold: Fold,
         settings: EvaluationSettings,
     ) -> Model:

@@ -4,6 +4,8 @@ The distance is taken twice, in the model's features and in the thumbnail, since
 features may not see another anatomy in them. Each is scaled by how far training cases lie from other groups.
 """
 
+import math
+
 import numpy as np
 
 from radloom.base import Array
@@ -14,10 +16,15 @@ NEIGHBOURS = 3
 USUAL_SHARE, MARGIN = 0.975, 0.1  # of the training cases, whose scores the limit passes by so much
 
 
+def sample_of(cases: int) -> slice:
+    """The training cases that others are compared with."""
+    return slice(None, None, math.ceil(cases / SAMPLE))
+
+
 class Novelty:
     def __init__(self, features: Array, thumbnails: Array, groups: Array) -> None:
         """A row per training case. `thumbnails` has no columns for a table."""
-        kept = slice(None, None, 1 + len(features) // SAMPLE)
+        kept = sample_of(len(features))
         features, self._groups = features[kept], groups[kept]
         percentiles = np.nanpercentile if np.isnan(features).any() else np.percentile
         filled = np.where(np.isnan(features).all(axis=0), 0, features)  # NumPy warns of an empty column

@@ -20,7 +20,7 @@ from radloom.learning.about import SETTINGS, About
 from radloom.learning.blend import Blend
 from radloom.learning.calibration import Calibration
 from radloom.learning.combat import ComBat
-from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.dataset import Cases, Dataset, Labels
 from radloom.learning.feature_sets import Configuration
 from radloom.learning.finder.model import Finder
 from radloom.learning.fitting import Fitted, harmonised, train, unchecked
@@ -68,7 +68,7 @@ class SavedModel:
 
 
 def dump(
-    model: Model, about: About, dataset: Dataset, rows: Array, training: Likenesses
+    model: Model, about: About, dataset: Cases, rows: Array, training: Likenesses
 ) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. `training` describes the training `rows` in order, then any teachers."""
     fitted = [*model.members, *([model.clinical] if model.clinical else [])]

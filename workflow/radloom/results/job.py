@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,7 @@ from radloom.locations import STATE
 from radloom.results.folder import Results
 from radloom.results.plan import Plan
 from radloom.results.receipts import Receipt
+from radloom.spreadsheet import write_csv
 
 if TYPE_CHECKING:
     from radloom.settings import Settings
@@ -65,6 +66,10 @@ class Job:
     def write(self, output: Path, data: bytes) -> None:
         with self.writing(output) as path:
             path.write_bytes(data)
+
+    def write_csv(self, output: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+        with self.writing(output) as path, path.open("w", encoding="utf-8", newline="") as file:
+            write_csv(file, header, rows)
 
     @property
     def has_a_receipt(self) -> bool:

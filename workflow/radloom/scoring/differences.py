@@ -1,23 +1,28 @@
 """How each feature differs between the classes, with a group as one observation."""
 
 from collections.abc import Iterator
+from itertools import batched
 
 import numpy as np
 
 from radloom.base import Array
-from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.dataset import Cases, Labels
 from radloom.learning.ranking import scored_classes
 from radloom.scoring.rank_test import rank_test, ranks
 from radloom.scoring.scores import Difference
 
+VALUES_AT_ONCE = 30_000_000
 
-def differences(dataset: Dataset, used: Array) -> list[Difference]:
+
+def differences(dataset: Cases, used: Array) -> list[Difference]:
     """Among the `used` rows: one per feature, and with more than two classes per class against the rest."""
     found: list[Difference] = []
-    for name, values in zip(dataset.columns, dataset.features.T, strict=True):
-        known = used[~np.isnan(values[used])]
-        with np.errstate(all="ignore"):
-            found += _of_feature(name, values[known], dataset.labels[known])
+    for names in batched(dataset.columns, max(1, VALUES_AT_ONCE // len(dataset)), strict=False):
+        part = dataset.with_columns(list(names))[used]
+        for name, values in zip(names, part.features.T, strict=True):
+            known = ~np.isnan(values)
+            with np.errstate(all="ignore"):
+                found += _of_feature(name, values[known], part.labels[known])
     found.sort(key=lambda difference: dataset.labels.classes.index(difference.label))
     for difference, adjusted in zip(found, holm(np.array([item.p for item in found])), strict=True):
         difference.p_adjusted = float(adjusted)

@@ -7,7 +7,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.impute import SimpleImputer
 
 from radloom.base import Array
-from radloom.learning.dataset import Dataset
+from radloom.learning.dataset import Cases
 from radloom.learning.feature_sets import families
 from radloom.learning.fitting import unchecked
 from radloom.learning.folds import Fold
@@ -19,7 +19,7 @@ CANDIDATES = 15  # single features tried in each fold: its training part's stron
 MOST_ROWS, MOST_SHUFFLES = 400, 3  # a small test part is shuffled several times
 
 
-def permute(model: Model, dataset: Dataset, fold: Fold, of_finder: Array | None = None) -> list[Importance]:
+def permute(model: Model, dataset: Cases, fold: Fold, of_finder: Array | None = None) -> list[Importance]:
     """Of the images' blend. `of_finder` has the finder's probabilities for the test part, if it votes."""
     columns, labels = dataset.columns, dataset.labels
     random = np.random.default_rng([fold.repeat, fold.number])
@@ -27,15 +27,16 @@ def permute(model: Model, dataset: Dataset, fold: Fold, of_finder: Array | None 
     rows, train = fold.test[sample], model.members[0].rows
     shuffles = min(MOST_SHUFFLES, MOST_ROWS // len(rows))
     with unchecked():
-        filled = SimpleImputer(keep_empty_features=True).fit_transform(dataset.features[train])
+        filled = SimpleImputer(keep_empty_features=True).fit_transform(dataset[train].features)
         strength = np.nan_to_num(f_classif(filled, labels.y[train])[0])
     position = {name: at for at, name in enumerate(columns)}
     parts = {
         ("family", name): [position[column] for column in part] for name, part in families(columns).items()
     }
     parts |= {("feature", columns[at]): [at] for at in np.argsort(-strength, kind="stable")[:CANDIDATES]}
-    test, truth, repeated = dataset.features[rows], labels[rows], dataset[np.tile(rows, shuffles)]
-    unshuffled = [np.tile(member.probabilities(dataset[rows]), (shuffles, 1)) for member in model.members]
+    tested = dataset[rows]
+    test, truth, repeated = tested.features, tested.labels, tested[np.tile(np.arange(len(rows)), shuffles)]
+    unshuffled = [np.tile(member.probabilities(tested), (shuffles, 1)) for member in model.members]
     of_finder = None if of_finder is None else np.tile(of_finder[sample], (shuffles, 1))
 
     def scores(of_members: list[Array]) -> Array:

@@ -1,6 +1,6 @@
 """Every measure, with a 95% interval from resampling groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ MEASURES = (
     *("f1", "mcc", "average_precision", "brier"),
 )
 WORK = 4_000_000  # predictions times resamples, per configuration
+WEIGHTS_AT_ONCE = 8_000_000
 # Across folds an image both trains and tests, which up to doubles a score's variance, unseen by resampling.
 OVERLAP_VARIANCE = 1.5
 FEW_GROUPS = 20  # in a class: with fewer, resampling alone gives too narrow an interval
@@ -44,6 +45,12 @@ def resample(groups: Array, tested: Sequence[Array], seed: int) -> Array:
     return weights[groups]
 
 
+def in_batches(weightings: int, rows: int) -> Iterator[slice]:
+    """As many weightings at a time as keep the arrays of a large cohort small."""
+    step = max(1, WEIGHTS_AT_ONCE // max(rows, 1))
+    return (slice(start, min(start + step, weightings)) for start in range(0, weightings, step))
+
+
 def confusion(parts: Sequence[Scored], labels: Labels, weights: Array) -> Array:
     """Weighted counts, as [true class, predicted class, weighting]."""
     size = len(labels.classes)
@@ -67,11 +74,10 @@ def by_class(parts: Sequence[Scored], labels: Labels, weights: Array) -> dict[st
     others = table.sum(axis=(0, 1)) - actual
     ranks = np.zeros((4, len(scored), weights.shape[1]))
     for part in parts:  # images are only ever ranked against those that the same model scored
-        part_weights = weights[part.rows].astype(float)
-        for position, at in enumerate(scored):
-            ranks[:, position] += rank_sums(
-                part.probabilities[:, at], labels.y[part.rows] == at, part_weights
-            )
+        for batch in in_batches(weights.shape[1], len(part.rows)):
+            own, y = weights[part.rows, batch].astype(float), labels.y[part.rows]
+            for position, at in enumerate(scored):
+                ranks[:, position, batch] += rank_sums(part.probabilities[:, at], y == at, own)
     values = {
         "precision": _ratio(hits, called),
         "sensitivity": _ratio(hits, actual),

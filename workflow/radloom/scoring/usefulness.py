@@ -9,7 +9,7 @@ from radloom.base import Array
 from radloom.learning.calibration import NO_SPREAD
 from radloom.learning.outcome import threshold_of
 from radloom.learning.ranking import scored_classes
-from radloom.scoring.measures import Scored, by_class, stretched, with_intervals, with_one_more
+from radloom.scoring.measures import Scored, by_class, in_batches, stretched, with_intervals, with_one_more
 from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import DecisionCurve, Score, Usefulness
 
@@ -48,8 +48,11 @@ def usefulness(board: Scoreboard) -> Usefulness:
                 **setting,
             }
             found.operating_points.append(Score(name, with_intervals(values), context))
-            line = calibration_line(said, positive, board.weights[rows, : RESAMPLES + 1])
-            values = {title: stretched(resampled, parts) for title, resampled in line.items()}
+            batches = in_batches(min(RESAMPLES + 1, board.weights.shape[1]), len(rows))
+            lines = [calibration_line(said, positive, board.weights[rows, batch]) for batch in batches]
+            values = {
+                title: stretched(np.concatenate([line[title] for line in lines]), parts) for title in lines[0]
+            }
             found.calibration.append(Score(name, with_intervals(values), {"class": label}))
     if len(labels.classes) == 2:
         found.decision_curve = _decision_curve(board)

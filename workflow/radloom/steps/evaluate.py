@@ -8,7 +8,7 @@ from radloom.cache import npz
 from radloom.cache.code import behind
 from radloom.cache.paths import FITS
 from radloom.digests import digest, sha256
-from radloom.learning.dataset import Dataset
+from radloom.learning.dataset import Cases, in_blocks
 from radloom.learning.feature_sets import NO_SET, OF_NETWORK, Configuration, expand
 from radloom.learning.learners import LEARNERS, needs_tiles
 from radloom.learning.outcome import Outcomes, average
@@ -36,7 +36,7 @@ def run(job: Job) -> None:
         if learner.members:
             outcomes = _average(study, Configuration(name, title))
         else:
-            outcomes = _fit(study, name, study.dataset(columns), sweep=at == 0)
+            outcomes = _fit(study, name, study.with_features(columns), sweep=at == 0)
         arrays |= pack(outcomes, prefix_of(title))
     with job.writing(job.output("outcomes")) as path:
         npz.write(path, arrays)
@@ -59,16 +59,17 @@ def _cached(study: Study, name: str, seen: object, make: Callable[[], dict[str, 
     return stored
 
 
-def _fit(study: Study, name: str, dataset: Dataset, sweep: bool) -> Outcomes:
+def _fit(study: Study, name: str, dataset: Cases, sweep: bool) -> Outcomes:
     def make() -> dict[str, Array]:
         from radloom.learning.fitting import evaluate  # scikit-learn takes over a second to load
 
         on_fold = partial(evaluate, name, dataset, study.settings, sweep)
         return pack(Outcomes.joined(list(parallel_map(on_fold, study.fitted_folds, study.job.threads))))
 
-    X, of_network = LEARNERS[name].sees(dataset), list(filter(OF_NETWORK.fullmatch, dataset.columns))
-    sites = dataset.sites.tolist() if study.settings.harmonise else []
-    seen = sha256(X.data), X.shape, of_network, sites, sweep, behind("learning/fitting.py").key()
+    values = [(sha256(X.data), X.shape) for X in map(LEARNERS[name].sees, in_blocks(dataset))]
+    of_network = list(filter(OF_NETWORK.fullmatch, dataset.columns))
+    sites = study.sites.tolist() if study.settings.harmonise else []
+    seen = values, of_network, sites, sweep, behind("learning/fitting.py").key()
     return unpack(_cached(study, name, seen, make))
 
 

@@ -7,9 +7,11 @@ import numpy as np
 
 from radloom import typed_json
 from radloom.cohort.likenesses import Likenesses
+from radloom.base import Array
 from radloom.learning import saved_model
+from radloom.learning.dataset import BLOCK_ROWS, Cases
 from radloom.learning.model import Model
-from radloom.learning.novelty import Novelty
+from radloom.learning.novelty import Novelty, sample_of
 from radloom.learning.outcome import at_operating_point
 from radloom.learning.selection import METADATA, SELECTED, Selection, select
 from radloom.parallel import parallel_map
@@ -17,7 +19,6 @@ from radloom.results.job import Job
 from radloom.scoring import importance
 from radloom.scoring.scoreboard import Said
 from radloom.scoring.scores import Importance
-from radloom.spreadsheet import to_csv
 from radloom.study import looking, model_record
 from radloom.study.findings import ModelFindings
 from radloom.study.pictures import Pictures
@@ -37,7 +38,7 @@ def run(job: Job) -> None:
     (model, _), *measured = parallel_map(partial(_fit, study, outcomes), positions, job.threads)
     assert model
 
-    dataset, rows = study.dataset(_columns(study, model.selection)), study.training_rows
+    dataset, rows = study.with_features(_columns(study, model.selection)), study.training_rows
     only = next(iter(study.configurations)) if len(study.configurations) == 1 else SELECTED
     about = model_record.about(study, only, dataset.columns)
     about.finder_votes = model.finder_votes
@@ -46,16 +47,14 @@ def run(job: Job) -> None:
         job.write(job.output(OUTPUT_OF[name]), data)
 
     small = Likenesses.of(study.cases, thumbnails=model_record.thumbnails(study, study.samples)).thumbnails
-    groups = study.labels.groups
-    novelty = Novelty(dataset.features[rows], small[rows], groups[rows])
-    scores = novelty.scores(dataset.features, small, groups)
+    scores = _novelty(dataset, small, rows)
     unusual = [at for at in np.argsort(-scores, kind="stable").tolist() if scores[at] > OUTLIER]
     findings = ModelFindings(
         model.selection.shares,
         importance.average([found for _, found in measured]),
         [study.cases[at].image_id for at in unusual],
     )
-    job.write(job.output("importance"), to_csv(Importance._fields, findings.importance))
+    job.write_csv(job.output("importance"), Importance._fields, findings.importance)
     job.write(job.output("model_findings"), typed_json.dump(findings, ModelFindings))
 
 
@@ -67,7 +66,7 @@ def _fit(study: Study, outcomes: Said, position: int) -> tuple[Model | None, lis
         for name, each in outcomes.items()
     }
     selection, headlines = select(list(study.configurations), said, study.labels, fold, settings)
-    dataset = study.dataset(_columns(study, selection))
+    dataset = study.with_features(_columns(study, selection))
     if position != FINAL:
         quick = settings.model_copy(
             update={"trees": min(settings.trees, IMPORTANCE_TREES), "tree_counts": []}
@@ -82,6 +81,14 @@ def _fit(study: Study, outcomes: Said, position: int) -> tuple[Model | None, lis
             name.classifier: patients.outcome(each, fold).cutoffs for name, each in headlines.items()
         }
     return model, []
+
+
+def _novelty(cases: Cases, thumbnails: Array, training: Array) -> Array:
+    """How unlike the training cases of other groups each case is."""
+    known, groups = training[sample_of(len(training))], cases.labels.groups
+    novelty = Novelty(cases[known].features, thumbnails[known], groups[known])
+    blocks = (slice(start, start + BLOCK_ROWS) for start in range(0, len(cases), BLOCK_ROWS))
+    return np.concatenate([novelty.scores(cases[at].features, thumbnails[at], groups[at]) for at in blocks])
 
 
 def _columns(study: Study, selection: Selection) -> list[str]:

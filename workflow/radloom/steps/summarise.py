@@ -9,6 +9,7 @@ from radloom import typed_json
 from radloom.cache import npz
 from radloom.cohort import demo
 from radloom.cohort.case import warn_about
+from radloom.learning.dataset import in_blocks
 from radloom.learning.feature_sets import NETWORK, Configuration, named, table_rows
 from radloom.learning.finder.findings import Finding
 from radloom.learning.learners import LEARNERS
@@ -25,7 +26,7 @@ from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Score
 from radloom.scoring.usefulness import usefulness
 from radloom.scoring.verdict import judge
-from radloom.spreadsheet import Row, rows_to_csv, to_csv
+from radloom.spreadsheet import Row, rows_to_csv
 from radloom.study import looking
 from radloom.study.findings import ScoreFindings
 from radloom.study.outcomes import pack
@@ -55,7 +56,7 @@ def run(job: Job) -> None:
         breakdowns=_breakdowns(study, board, by_patient),
         tables=_beside_the_network(board) | _sweeps(study, board, outcomes) | asked_for,
         overview=[board.overview(title, table) for title, table in asked_for.items()],
-        differences=differences(study.dataset(named(study.columns)), study.training_rows),
+        differences=differences(study.with_features(named(study.columns)), study.training_rows),
         usefulness=usefulness(board),
         characteristics=characteristics(study.covariates, study.cases, study.labels)
         if study.covariates
@@ -75,13 +76,7 @@ def run(job: Job) -> None:
         )
         findings.verdict.warnings.append(Note("copies", text, "warning"))
     if study.settings.export_features:
-        cells = (
-            (case.image_id, case.label, *row.tolist())
-            for case, row in zip(study.cases, study.dataset(study.columns).features, strict=True)
-        )
-        job.write(
-            job.root / "metrics/feature_values.csv", to_csv(("image_id", "label", *study.columns), cells)
-        )
+        _export_features(study)
 
     _write_metrics(job, board, findings)
     for title, rows in _optional_tables(board, findings, copies).items():
@@ -89,10 +84,17 @@ def run(job: Job) -> None:
             job.write(job.root / f"metrics/{title}.csv", rows_to_csv(rows))
     header = ["image_id", "classifier", "feature_set", "repeat", "fold", "label", "predicted"]
     header += [f"probability_{name}" for name in study.labels.classes]
-    job.write(job.output("predictions"), to_csv(header, _predictions(study, board)))
+    job.write_csv(job.output("predictions"), header, _predictions(study, board))
     with job.writing(job.output("selected")) as path:
         npz.write(path, pack(Outcomes(board.outcomes[SELECTED])))
     job.write(job.output("score_findings"), typed_json.dump(findings, ScoreFindings))
+
+
+def _export_features(study: Study) -> None:
+    values = (row for block in in_blocks(study.with_features(study.columns)) for row in block.features)
+    rows = ((case.image_id, case.label, *row.tolist()) for case, row in zip(study.cases, values, strict=True))
+    header = ("image_id", "label", *study.columns)
+    study.job.write_csv(study.job.root / "metrics/feature_values.csv", header, rows)
 
 
 def _add_maps(study: Study, board: Scoreboard, findings: ScoreFindings) -> None:
@@ -102,7 +104,7 @@ def _add_maps(study: Study, board: Scoreboard, findings: ScoreFindings) -> None:
         for row, image in looked.items()
         for rank, finding in enumerate(image.findings, 1)
     )
-    study.job.write(study.job.root / "findings.csv", to_csv(("image_id", "rank", *Finding._fields), rows))
+    study.job.write_csv(study.job.root / "findings.csv", ("image_id", "rank", *Finding._fields), rows)
     findings.maps = looking.judge(study, looked)
     auc = with_intervals(board.measure(study.decided(study.outcomes(looking.CONFIGURATION).folds)))["auc"]
     findings.verdict.warnings.append(judge_maps(findings.maps.hits, auc.low > 0.5))

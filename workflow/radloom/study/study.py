@@ -11,7 +11,7 @@ from radloom.base import Array
 from radloom.cache import arrays
 from radloom.cohort.covariates import Covariate, describe_covariates, encode
 from radloom.images.facts import Facts
-from radloom.learning.dataset import Dataset, Labels
+from radloom.learning.dataset import Cases, Dataset, Labels
 from radloom.learning.feature_sets import Configuration, configurations
 from radloom.learning.folds import Fold
 from radloom.learning.outcome import Outcome, Outcomes, at_operating_point
@@ -24,6 +24,9 @@ from radloom.spreadsheet import from_csv
 from radloom.study import metadata, outcomes, table
 from radloom.study.findings import SplitFindings, TableFindings
 from radloom.study.samples import TEACHER, Sample, read_samples
+from radloom.study.stored_cases import StoredCases, read_features
+
+MOST_VALUES_HELD = 60_000_000  # half a gigabyte
 
 
 class Study:
@@ -48,8 +51,15 @@ class Study:
         self.sites = np.array([case.site for case in self.cases], object)
 
     def dataset(self, columns: Sequence[str]) -> Dataset:
-        features = table.read_columns(self.job.input("table"), columns)
+        """With these columns in memory."""
+        features = read_features(self.job.input("table"), columns, np.arange(len(self.cases)))
         return Dataset(features, list(columns), self.labels, self.sites, self._metadata, self._clinical)
+
+    def with_features(self, columns: Sequence[str]) -> Cases:
+        """The same, except that a large table stays on disk."""
+        if len(self.cases) * len(columns) <= MOST_VALUES_HELD:
+            return self.dataset(columns)
+        return StoredCases(self.job.input("table"), list(columns), self.dataset([]))
 
     @cached_property
     def covariates(self) -> list[Covariate]:

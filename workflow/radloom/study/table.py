@@ -2,10 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -83,15 +82,3 @@ def _skipped(samples: list[Sample]) -> dict[Reason, int]:
 
 def feature_names(path: Path) -> list[str]:
     return list(pq.read_schema(path).names[len(KEYS) :])
-
-
-def read_columns(path: Path, columns: Sequence[str]) -> Array:
-    """(rows, columns), read in parts so that the table is in memory only once."""
-    file = pq.ParquetFile(path)
-    values, start = np.empty((file.metadata.num_rows, len(columns))), 0
-    for group in range(file.num_row_groups if columns else 0):
-        block = file.read_row_group(group, list(columns), use_threads=False)
-        parts = [np.from_dlpack(block[name].combine_chunks()) for name in columns]
-        values[start : start + len(block)] = np.array(parts).T
-        start += len(block)
-    return values
