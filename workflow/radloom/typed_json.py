@@ -1,5 +1,6 @@
 """Dataclasses to JSON and back."""
 
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -23,3 +24,13 @@ def parse[Value](data: bytes, kind: type[Value]) -> Value:
 
 def read[Value](path: Path, kind: type[Value]) -> Value:
     return parse(path.read_bytes(), kind)
+
+
+def dump_lines[Value](values: Iterable[Value], kind: type[Value]) -> bytes:
+    """One to a line. Parsing one long list takes several times the memory of its values."""
+    return b"".join(dump(value, kind) + b"\n" for value in values)
+
+
+def read_lines[Value](path: Path, kind: type[Value]) -> Iterator[Value]:
+    with path.open("rb") as file:
+        yield from (parse(line, kind) for line in file)

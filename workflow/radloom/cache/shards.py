@@ -1,9 +1,10 @@
 """A shard's files: its tasks, and then its table, so that merging opens no per-image file."""
 
+import base64
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -21,6 +22,14 @@ from radloom.images.facts import Facts
 from radloom.images.readers.files import Bundle, Hashed
 
 AddressedCases = list[tuple[Case, list[Address]]]  # an address for each part that it has
+
+
+def dump_cohort(cases: AddressedCases) -> bytes:
+    return typed_json.dump_lines(cases, tuple[Case, list[Address]])
+
+
+def read_cohort(path: Path) -> AddressedCases:
+    return list(typed_json.read_lines(path, tuple[Case, list[Address]]))
 
 
 @dataclass(slots=True)
@@ -113,6 +122,16 @@ def write_table(path: Path, measured: list[Measured], values: Array, sketches: A
 
 
 def read_measured(path: Path) -> list[Measured]:
+    """Without their thumbnails, which are most of their size."""
+    return [replace(record, thumbnail="") for record in _read_whole(path)]
+
+
+def read_thumbnails(path: Path) -> dict[str, bytes]:
+    """By the key of the features."""
+    return {record.features_key: base64.b64decode(record.thumbnail) for record in _read_whole(path)}
+
+
+def _read_whole(path: Path) -> list[Measured]:
     return typed_json.parse(read_part(path, "measured").tobytes(), list[Measured])
 
 

@@ -3,11 +3,10 @@
 import json
 from pathlib import Path
 
-from radloom import typed_json
 from radloom.cache import arrays
 from radloom.cache.keys import Address
 from radloom.cache.paths import SHARDS
-from radloom.cache.shards import AddressedCases
+from radloom.cache.shards import read_cohort
 from radloom.cli.terminal import print_table
 from radloom.errors import RadloomError
 from radloom.launch.progress import console
@@ -51,8 +50,8 @@ def _shown(column: str, cell: str) -> str:
 
 def _files_behind(results: Results, sample: dict[str, str]) -> dict[str, str]:
     """The hash of each file of its image and masks, as the run that wrote samples.csv found them."""
-    for path in (results.root / SHARDS).glob("cohort.*.json") if sample.get("sha256") else ():
-        for case, addresses in typed_json.read(path, AddressedCases):
+    for path in (results.root / SHARDS).glob("cohort.*.jsonl") if sample.get("sha256") else ():
+        for case, addresses in read_cohort(path):
             if case.image_id == sample["image_id"] and any(_is_of(sample, address) for address in addresses):
                 return {
                     file: sha256

@@ -6,13 +6,13 @@ thumbnails are reduced to detail of even local contrast, in which different pati
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from radloom.base import Array
 from radloom.cohort.case import Case, warn_about
 from radloom.cohort.groups import components
-from radloom.digests import sha256
 from radloom.notes import Note
 
 SIDE = 32
@@ -33,14 +33,13 @@ def find_copies(
 
     `known` are pairs that were found to be copies in other ways.
     """
-    links = list(enumerate(_identical(thumbnails)))
-    positions = np.array([at for at, head in links if at == head and any(thumbnails[at])], int)
+    heads = _identical(thumbnails)
+    links = [(at, head) for at, head in enumerate(heads) if at != head]
+    positions = np.array([at for at, head in enumerate(heads) if at == head and any(thumbnails[at])], int)
     if rule == "similar" and len(positions) > 1:
-        distinct = np.frombuffer(b"".join(thumbnails[at] for at in positions), np.uint8)
-        links += [
-            (one, other) for one, other in positions[_similar(distinct.reshape(-1, SIDE, SIDE))].tolist()
-        ]
-    return components(len(thumbnails), [*links, *known])
+        pairs = positions[_similar([thumbnails[at] for at in positions])]
+        links += [(one, other) for one, other in pairs.tolist()]
+    return components(len(thumbnails), chain(links, known))
 
 
 def _identical(contents: Iterable[bytes]) -> list[int]:
@@ -51,15 +50,29 @@ def _identical(contents: Iterable[bytes]) -> list[int]:
 
 def find_repeated_rows(columns: Collection[Array]) -> list[int]:
     """In a feature table, copies have the same row. Grades and counts agree by chance, so do not count."""
-    measured = [
-        values for values in columns if (values % 1 > 0).any() and len(np.unique(values)) > FEW_VALUES
-    ]
-    if len(measured) < ENOUGH_COLUMNS:
-        return list(range(len(next(iter(columns)))))
+    size = len(next(iter(columns)))
+    measured, fractions = 0, np.zeros(size, int)
+    alike, kinds = (
+        np.arange(size),
+        np.zeros(size, int),
+    )  # the rows that agree with another so far, and with which
+    for values in columns:
+        fractional = values > np.floor(values)
+        if fractional.any() and _has_many_values(values):
+            measured, fractions = measured + 1, fractions + fractional
+            levels = np.unique(values[alike], return_inverse=True)[1]
+            _, kinds, sizes = np.unique(kinds * size + levels, return_inverse=True, return_counts=True)
+            alike, kinds = alike[sizes[kinds] > 1], kinds[sizes[kinds] > 1]
+    heads = np.arange(size)
+    if measured >= ENOUGH_COLUMNS:
+        _, first, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+        heads[alike] = alike[first[kinds]]
     # A blank image's features are mostly whole numbers, and it is no copy of another blank.
-    return _identical(
-        sha256(row.data).encode() if np.mean(row % 1 > 0) > 0.5 else b"" for row in np.column_stack(measured)
-    )
+    return list(np.where(fractions > measured / 2, heads, np.arange(size)).tolist())
+
+
+def _has_many_values(values: Array) -> bool:
+    return any(len(np.unique(part)) > FEW_VALUES for part in (values[:100], values))  # the first is quick
 
 
 def among_owners(owners: Sequence[int], heads: Sequence[int]) -> list[int]:
@@ -76,18 +89,22 @@ def tie_copies(cases: Sequence[Case], heads: Sequence[int]) -> list[Note]:
     return warn_about(later, "copies", "Copies of another image, and kept in its group")
 
 
-def _similar(thumbnails: Array) -> Array:
-    detail = np.concatenate([_detail(block) for block in _blocks(thumbnails)])
+def _similar(thumbnails: Sequence[bytes]) -> Array:
+    """Pairs of positions. Detail is worked out a block at a time, to bound the memory."""
     found = [np.empty((0, 2), int)]
-    for pairs in _blocks(_candidates(detail)):
-        (one, other), mirrored = (pairs % len(detail)).T, (pairs >= len(detail)).sum(axis=1) == 1
-        keep = np.ones(len(pairs), bool)
-        for images, least in ((detail, SAME_DETAIL), (thumbnails, SAME_OUTLINE)):
-            turned = _mirror(images[other[keep]], mirrored[keep])
-            keep[keep] = np.vecdot(_unit(images[one[keep]]), _unit(turned)) > least
-        keep[keep] = _same_middle(detail[one[keep]], _mirror(detail[other[keep]], mirrored[keep]))
-        found.append(np.column_stack([one[keep], other[keep]]))
+    for candidates in _blocks(_candidates(thumbnails)):
+        pairs, mirrored = candidates % len(thumbnails), (candidates >= len(thumbnails)).sum(axis=1) == 1
+        one, other = (_stack(thumbnails, side) for side in pairs.T)
+        keep = np.vecdot(_unit(one), _unit(_mirror(other, mirrored))) > SAME_OUTLINE
+        own, theirs = _detail(one[keep]), _mirror(_detail(other[keep]), mirrored[keep])
+        same = (np.vecdot(_unit(own), _unit(theirs)) > SAME_DETAIL) & _same_middle(own, theirs)
+        found.append(pairs[keep][same])
     return np.concatenate(found)
+
+
+def _stack(thumbnails: Sequence[bytes], positions: Array) -> Array:
+    joined = b"".join(thumbnails[at] for at in positions.tolist())
+    return np.frombuffer(joined, np.uint8).reshape(-1, SIDE, SIDE)
 
 
 def _mirror(images: Array, which: Array) -> Array:
@@ -109,7 +126,7 @@ def _detail(thumbnails: Array) -> Array:
     return np.asarray(np.rint(48 * fine / (np.sqrt(blur @ (fine * fine) @ blur.T) + NOISE)), np.int8)
 
 
-def _candidates(detail: Array) -> Array:
+def _candidates(thumbnails: Sequence[bytes]) -> Array:
     """Likely pairs, without comparing all with all. Item i + n is image i mirrored.
 
     Each item gets bits from random projections. Sorted by a random choice of those bits, copies tend
@@ -117,20 +134,17 @@ def _candidates(detail: Array) -> Array:
     """
     random = np.random.default_rng(0)
     planes = random.standard_normal((BITS, SIDE, SIDE), np.float32)
-    bits = np.hstack(
-        [
-            facing.reshape(BITS, -1) @ _unit(block).T > 0
-            for facing in (planes, planes[:, :, ::-1].copy())
-            for block in _blocks(detail)
-        ]
-    )
-    words = np.ascontiguousarray(np.packbits(bits, axis=0).T).view(np.uint64).T.copy()
-    size, found = bits.shape[1], []
+    facings = np.array([planes, planes[:, :, ::-1]]).reshape(2, BITS, -1)
+    blocks = (_unit(_detail(_stack(thumbnails, block))) for block in _blocks(np.arange(len(thumbnails))))
+    bits = np.concatenate([np.packbits(facings @ block.T > 0, axis=1) for block in blocks], axis=2)
+    packed = np.hstack(list(bits))  # (bytes, items)
+    words = np.ascontiguousarray(packed.T).view(np.uint64).T.copy()
+    size, found = packed.shape[1], []
     for _ in range(SORTINGS):
         code = np.zeros(size, np.uint32)
-        for bit in random.choice(BITS, 32, replace=False):
+        for bit in random.choice(BITS, 32, replace=False).tolist():
             code <<= 1
-            code |= bits[bit]
+            code |= packed[bit // 8] >> (7 - bit % 8) & 1
         order = np.argsort(code, kind="stable")
         lined_up = words.take(order, axis=1)
         for gap in range(1, min(NEIGHBOURS + 1, size)):

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def _codes(texts: Sequence[str]) -> Array:
     return np.array([codes.setdefault(text, len(codes) - 1) for text in texts])
 
 
-def screen(features: dict[str, Array], rows: Rows, keep: Sequence[str], cohort: Cohort) -> None:
+def screen(features: MutableMapping[str, Array], rows: Rows, keep: Sequence[str], cohort: Cohort) -> None:
     """Deletes the giveaways, and names the columns among which other outcomes could hide."""
     reasons = {
         name: reason
@@ -85,7 +85,7 @@ def screen(features: dict[str, Array], rows: Rows, keep: Sequence[str], cohort: 
         )
 
 
-def _other_columns(features: dict[str, Array]) -> list[str]:
+def _other_columns(features: MutableMapping[str, Array]) -> list[str]:
     """Those most like outcomes come first. A series such as V1 to V512 is taken for image features."""
     stems = {name: re.sub(r"\d+", "#", name) for name in features}
     series = Counter(stems.values())

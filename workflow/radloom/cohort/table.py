@@ -4,23 +4,24 @@ import fnmatch
 import itertools
 import re
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from radloom.base import Array
 from radloom.cohort import labels
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.discover import settle
 from radloom.cohort.giveaways import Rows, screen
 from radloom.cohort.numbers import GROUPED
+from radloom.cohort.parquet import ParquetColumns
 from radloom.cohort.roles import ROLE_OF, find_roles, plain
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import open_sheet
 from radloom.cohort.tally import Tally
 from radloom.errors import RadloomError
+from radloom.spool import Spool
 from radloom.wording import TRUTHS, count, some
 
 GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "#div/0!", "#num!"]
@@ -31,19 +32,41 @@ THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 BOOKKEEPING = re.compile(r"(unnamed\d*|index|row|indexlevel\d+|diagnostics.+)?")
 
 
+@dataclass
+class Cells:
+    """A table as it was given."""
+
+    header: list[str]
+    frame: pd.DataFrame  # indexed by the rows' numbers in the file
+    separator: str = ""
+    on_disk: ParquetColumns | None = None  # it has the columns that `frame` lacks
+
+    def column(self, name: str) -> pd.Series:
+        if self.on_disk and name in self.on_disk.floats:
+            return self.on_disk.read(name).set_axis(self.frame.index)
+        return self.frame[name] if name else self.frame.iloc[:, self.header.index(name)]  # blanks may repeat
+
+
 def read_table(
-    path: Path, settings: CohortSettings, labelled: bool, loaded: pd.DataFrame | None = None
-) -> tuple[Cohort, dict[str, Array]]:
-    """The checked cases, and each feature's values in their order. `path` only names a `loaded` table."""
-    frame, separator = _load(path, settings, labelled) if loaded is None else (_numbered(loaded), "")
-    header = [str(name) for name in frame.columns]
+    path: Path,
+    settings: CohortSettings,
+    labelled: bool,
+    loaded: pd.DataFrame | None = None,
+    scratch: Path | None = None,
+) -> tuple[Cohort, Spool]:
+    """The checked cases, and each feature's values in their order. `path` only names a `loaded` table.
+
+    The values of a large table wait in the folder `scratch`.
+    """
+    table = _load(path, settings, labelled) if loaded is None else _of_frame(loaded)
+    header, size = table.header, len(table.frame)
     if repeated := [name for name, times in Counter(header).items() if name and times > 1]:
         raise RadloomError(f"{path} has more than one column named {some(repeated)}. Rename them.")
-    if frame.empty:
+    if not size:
         raise RadloomError(f"{path} has a header but no rows.")
     roles = find_roles(path, header, settings.columns, labelled)
-    cells = {role: as_text(frame.iloc[:, at]) for role, at in roles.items() if role != "mask"}
-    numbered = [f"{row:0{len(str(len(frame)))}}" for row in range(1, len(frame) + 1)]
+    cells = {role: as_text(table.column(header[at])) for role, at in roles.items() if role != "mask"}
+    numbered = [f"{row:0{len(str(size))}}" for row in range(1, size + 1)]
     given = cells.pop("image_id", None) or cells.get("image") or numbered
     cases = [
         Case.from_cells(name or numbered[row], {role: column[row] for role, column in cells.items()})
@@ -60,7 +83,7 @@ def read_table(
             f"{path} has no column for the covariate {absent[0]!r}. It has {some(header, 20)}."
         )
     for name in clinical:
-        for case, cell in zip(cases, as_text(frame[name]), strict=True):
+        for case, cell in zip(cases, as_text(table.column(name)), strict=True):
             case.covariates[name] = cell
     candidates = [
         name
@@ -68,7 +91,7 @@ def read_table(
         if name not in clinical and plain(name) not in ROLE_OF and not BOOKKEEPING.fullmatch(plain(name))
         if not any(fnmatch.fnmatchcase(name, pattern) for pattern in settings.columns.ignore)
     ]
-    features = _numbers(path, frame, candidates, separator, cohort, labelled)
+    features = _numbers(path, table, candidates, cohort, labelled, scratch)
     given_labels = labels.usual_spellings(case.label for case in cases)
     labels.keep_classes(cohort, settings, labelled)
     if not features and not cohort.problems:
@@ -84,22 +107,30 @@ def read_table(
         cohort.note("columns", f"Not used as features: {some(unused)}.")
     settle(cohort, settings, labelled, {})
     order = np.array([row_of[case.image_id] for case in cohort.cases])
-    return cohort, {name: features.pop(name)[order] for name in list(features)}
+    features.keep(order)
+    return cohort, features
 
 
-def _load(path: Path, settings: CohortSettings, labelled: bool) -> tuple[pd.DataFrame, str]:
+def _load(path: Path, settings: CohortSettings, labelled: bool) -> Cells:
     with path.open("rb") as file:
         if file.read(4) == b"PAR1":
-            try:
-                frame = pd.read_parquet(file)
-            except (pa.ArrowException, OSError) as error:
-                raise RadloomError(f"{path} is a damaged Parquet file ({error}).") from None
-            return _numbered(frame), ""
+            return _of_parquet(ParquetColumns(path))
     sheet = open_sheet(path, settings, ["label"] if labelled else [], labelled)
     blocks = [pd.DataFrame(columns=sheet.header, dtype="str")]
     while block := dict(itertools.islice(sheet.rows, 2000)):  # as Python strings, a whole table is huge
         blocks.append(pd.DataFrame(list(block.values()), list(block), sheet.header, dtype="str"))
-    return pd.concat(blocks), sheet.separator
+    return Cells(sheet.header, pd.concat(blocks), sheet.separator)
+
+
+def _of_parquet(file: ParquetColumns) -> Cells:
+    frame = _numbered(file.others())
+    of_index = [name for name in frame.columns if name not in file.names]
+    return Cells([*of_index, *file.names], frame, on_disk=file)
+
+
+def _of_frame(given: pd.DataFrame) -> Cells:
+    frame = _numbered(given)
+    return Cells(list(frame.columns), frame)
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
@@ -120,13 +151,13 @@ def _spelt_plainly(text: pd.Series) -> pd.Series:
 
 
 def _numbers(
-    path: Path, frame: pd.DataFrame, names: list[str], separator: str, cohort: Cohort, labelled: bool
-) -> dict[str, Array]:
-    features = {}
+    path: Path, table: Cells, names: list[str], cohort: Cohort, labelled: bool, scratch: Path | None
+) -> Spool:
+    features = Spool(len(table.frame), scratch)
     marks: dict[str, str] = {}  # an example of each decimal mark
     only_thousands = True
     for name in names:
-        column = frame[name]
+        column = table.column(name)
         if not pd.api.types.is_numeric_dtype(column):
             text = column.astype("str").fillna("").str.lower().str.replace("[−–]", "-", regex=True)
             text = text[~text.isin(GAPS)]
@@ -151,14 +182,14 @@ def _numbers(
                 text.str.replace(",", ".")
                 .str.removeprefix("+")
                 .astype("float64[pyarrow]")
-                .reindex(frame.index)
+                .reindex(column.index)
             )
         values = column.to_numpy(float, na_value=np.nan)
         if np.isfinite(values).any() or not labelled:  # a model fills in its own columns
             features[name] = (
                 np.where(np.isfinite(values), values, np.nan) if np.isinf(values).any() else values
             )
-    if len(marks) == 2 or ("," in marks and only_thousands and separator == ","):
+    if len(marks) == 2 or ("," in marks and only_thousands and table.separator == ","):
         cohort.problems.append(
             f"{path}: is the comma a decimal mark or a thousands separator? It holds "
             f"{' and '.join(marks.values())}. "

@@ -23,7 +23,7 @@ FIRST_JOBS = {"table": ("merge", "ingest"), "folds": ("split",), "scores": ("sum
 
 
 def cohort_file(plan: Plan) -> str:
-    return f"{SHARDS}/cohort.{plan.keys['merge']}.json"
+    return f"{SHARDS}/cohort.{plan.keys['merge']}.jsonl"
 
 
 def write_stamps(found: Survey, root: Path) -> None:

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
-from radloom import typed_json
 from radloom.cache import code, paths
 from radloom.cache.atomic import UNFINISHED
 from radloom.cache.hashes import HashCache
 from radloom.cache.keys import Recipe, perturbed_key
-from radloom.cache.shards import AddressedCases
+from radloom.cache.shards import AddressedCases, dump_cohort
 from radloom.cohort import demo
 from radloom.cohort.discover import discover
 from radloom.cohort.groups import patients_are_certain
@@ -123,7 +122,7 @@ def _survey_images(
         (case, [address for scan in case.scans for address in recipe.addresses(scan, hash_of)])
         for case in cohort.cases
     ]
-    found.cohort = typed_json.dump(cases, AddressedCases)
+    found.cohort = dump_cohort(cases)
     plan.source, plan.masked, plan.classes = cohort.absolute_root, cohort.masked, cohort.classes
     plan.notes = [demo.NOTE, *cohort.notes] if settings.is_demo else cohort.notes
     plan.roles, plan.tally = cohort.roles, cohort.tally

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from radloom import typed_json
 from radloom.base import Array
 from radloom.cache import arrays, measuring, npz
 from radloom.cache.paths import EXAMPLES, array_path
-from radloom.cache.shards import AddressedCases, Task
+from radloom.cache.shards import Task, read_cohort
 from radloom.errors import RadloomError
 from radloom.features.frames import shrink
 from radloom.images.image import Image
@@ -96,7 +95,7 @@ def stages(job: Job, sample: Sample) -> dict[str, Array]:
     def keep(step: str, values: Array, mask: Array | None) -> None:
         seen[step] = shrink(np.ascontiguousarray(pictures.one_plane(values, mask)[0]), pictures.SIDE)
 
-    cohort = typed_json.read(job.input("cohort"), AddressedCases)
+    cohort = read_cohort(job.input("cohort"))
     case, addresses = next(pair for pair in cohort if pair[0].image_id == sample.case.image_id)
     address = next(each for each in addresses if each.array_key == sample.array_key)
     measuring.prepare(Task(case.scan(address.part.scan), address, []), job.plan.source, job.settings, keep)

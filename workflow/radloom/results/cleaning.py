@@ -31,7 +31,7 @@ def clean(results: Results) -> tuple[int, int]:
     records = [
         *root.glob("samples.csv"),
         *root.glob(PARTS),
-        *(root / SHARDS).glob("*.json"),
+        *(root / SHARDS).glob("*.json*"),
         *(root / RECEIPTS).glob("*.json"),
     ]
     used = {key for path in records for key in KEY.findall(path.read_text("utf-8", "replace"))}

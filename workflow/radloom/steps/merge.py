@@ -1,8 +1,8 @@
 """Shard tables to samples.csv and features.parquet. Copies are found here, and groups settled."""
 
-import base64
-from collections import defaultdict
-from itertools import chain, groupby
+from collections.abc import Collection
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -17,8 +17,10 @@ from radloom.cohort.mark import Mark
 from radloom.cohort.parts import Part, absent_regions
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
+from radloom.locations import STATE
 from radloom.notes import Note
 from radloom.results.job import Job
+from radloom.spool import Spool
 from radloom.study.faults import Item, note_images, stop_on_bad, stop_on_lost_regions, stop_on_mixed_units
 from radloom.study.samples import Sample, Stored
 from radloom.study.stability import measure_stability, note_stability, stability_csv
@@ -28,43 +30,56 @@ MOST_LISTED = 10
 
 
 def run(job: Job) -> None:
-    in_shards = [shards.read_measured(path) for path in job.inputs["shards"]]
-    measured = {record.features_key: record for records in in_shards for record in records}
-    samples, good, bad = [], [], []
-    for case, addresses in typed_json.read(job.input("cohort"), shards.AddressedCases):
-        items = {each.part: Item(case, each, measured[each.features_key]) for each in addresses}
-        absent = absent_regions(items, [part for part, item in items.items() if item.record.empty_mask])
-        parts = [_sample(case, part, items.get(part), part in absent) for part in job.plan.parts]
-        samples.append(Sample.of_parts(parts))
-        for part, item in items.items():
-            if not item.record.reason:
-                good.append(item)
-            elif not case.teaches and part not in absent:
-                bad.append(item)
+    cohort, measured = shards.read_cohort(job.input("cohort")), _read_measured(job)
+    items = [[Item(case, each, measured[each.features_key]) for each in own] for case, own in cohort]
+    good = [item for own in items for item in own if not item.record.reason]
     scored = [item for item in good if not item.case.teaches]
-    stop_on_bad(bad, job.settings, any_good=bool(scored))
-    stop_on_lost_regions(job.plan.parts, samples)
+    stop_on_bad([item for own in items for item in _bad(own)], job.settings, any_good=bool(scored))
     extractor = Extractor(job.settings.features, job.plan.masked)
     stop_on_mixed_units(job, scored, extractor)
     _write_marks(job, good)
-    repeats = _tie_copies(job, good, in_shards)
+    del cohort, measured
+    repeats = _tie_copies(job, good)  # before the samples are made, so that memory never holds both
+    samples = [_sample_of_case(own, job.plan.parts) for own in items]
+    stop_on_lost_regions(job.plan.parts, samples)
 
-    values = _gather(job, scored, in_shards)
-    del in_shards, measured, good
+    values, rows = _spool_values(job), _by_case(scored)
     meanings = {
         part.column(name): part.of(text)
         for part in job.plan.parts
         for name, text in extractor.columns.items()
     }
     codes = {part.column(name): code for part in job.plan.parts for name, code in extractor.codes.items()}
-    features = dict(zip(meanings, values.T, strict=True))
     notes, stability = note_images(samples, job.settings.preprocess.channel is not None) + repeats, None
     if job.plan.perturbed_key:
-        stability = measure_stability(job, _by_case(scored), values, list(meanings))
+        stability = measure_stability(job, rows, values, list(meanings))
         notes.append(note_stability(stability, job.settings.stability.min_icc))
         job.write(job.output("stability"), stability_csv(stability))
-    del scored
-    write_table(job, samples, features, meanings, notes, codes=codes, stability=stability)
+    gather = partial(_gather, job, rows, values)
+    write_table(job, samples, gather, meanings, notes, codes=codes, stability=stability)
+
+
+def _read_measured(job: Job) -> dict[str, shards.Measured]:
+    return {
+        record.features_key: record for path in job.inputs["shards"] for record in shards.read_measured(path)
+    }
+
+
+def _absent(items: list[Item]) -> Collection[Part]:
+    """The regions that the masks of one case do not have."""
+    parts = {item.address.part: item for item in items}
+    return absent_regions(parts, [part for part, item in parts.items() if item.record.empty_mask])
+
+
+def _bad(items: list[Item]) -> list[Item]:
+    """Among the parts of one case."""
+    failed = [item for item in items if item.record.reason and not item.case.teaches]
+    return [item for item in failed if item.address.part not in _absent(items)]
+
+
+def _sample_of_case(items: list[Item], parts: list[Part]) -> Sample:
+    given, absent = {item.address.part: item for item in items}, _absent(items)
+    return Sample.of_parts([_sample(items[0].case, part, given.get(part), part in absent) for part in parts])
 
 
 def _by_case(items: list[Item]) -> shards.AddressedCases:
@@ -88,19 +103,22 @@ def _sample(case: Case, part: Part, item: Item | None, absent: bool) -> Sample:
     return sample
 
 
-def _gather(job: Job, scored: list[Item], in_shards: list[list[shards.Measured]]) -> Array:
-    """(cases, columns), with each part's columns side by side. Those of a missing part are NaN."""
-    width, rows = job.plan.columns, dict[str, int]()
-    starts = {part: at * width for at, part in enumerate(job.plan.parts)}
-    places = defaultdict(list)  # identical files were measured once
-    for case, address, _ in scored:
-        places[address.features_key].append((rows.setdefault(case.image_id, len(rows)), starts[address.part]))
-    values = np.full((len(rows), width * len(starts)), np.nan, order="F")
-    for path, records in zip(job.inputs["shards"], in_shards, strict=True):
-        for record, block in zip(records, shards.read_part(path, "values"), strict=True):
-            for row, start in places[record.features_key]:
-                values[row, start : start + width] = block
+def _spool_values(job: Job) -> Spool:
+    """Each part's, by its key. A row group of the table draws on every shard."""
+    values = Spool(job.plan.columns, job.root / STATE)
+    for path in job.inputs["shards"]:
+        keys = (record.features_key for record in shards.read_measured(path))
+        values.update(zip(keys, shards.read_part(path, "values"), strict=True))
     return values
+
+
+def _gather(job: Job, cases: shards.AddressedCases, values: Spool, start: int, stop: int) -> Array:
+    """Those rows of the table, with each part's columns side by side. Those of a missing part are NaN."""
+    rows = np.full((stop - start, len(job.plan.parts), job.plan.columns), np.nan)
+    for row, (_, addresses) in zip(rows, cases[start:stop], strict=True):
+        for address in addresses:
+            row[job.plan.parts.index(address.part)] = values[address.features_key]
+    return rows.reshape(len(rows), -1)
 
 
 def _write_marks(job: Job, good: list[Item]) -> None:
@@ -118,13 +136,13 @@ def _write_marks(job: Job, good: list[Item]) -> None:
         remedy = "Give positions in pixels of the upright image, from its top left, or --set marks=none."
         lines = [f"Marks lie outside their images ({len(outside):,} in all):", *outside[:MOST_LISTED], remedy]
         raise RadloomError("\n".join(lines))
-    cases = [(item.case, [item.address]) for item in good]
+    cases = [(item.case, [item.address]) for item in good if item.case.marks or item.case.mark_masks]
     outlines.add_outlines(job.root, job.plan.source, cases, job.settings, job.threads)
     marks = {case.image_id: case.marks for case, _ in cases if case.marks}
     job.write(job.output("marks"), typed_json.dump(marks, dict[str, list[Mark]]))
 
 
-def _tie_copies(job: Job, good: list[Item], in_shards: list[list[shards.Measured]]) -> list[Note]:
+def _tie_copies(job: Job, good: list[Item]) -> list[Note]:
     """Cases are tied if any scan of one shows the picture of any scan of the other."""
     scans: dict[tuple[str, str], Item] = {}
     for item in good:
@@ -132,20 +150,20 @@ def _tie_copies(job: Job, good: list[Item], in_shards: list[list[shards.Measured
     cases = {item.case.image_id: item.case for item in good}
     position = {name: at for at, name in enumerate(cases)}
     owners = [position[name] for name, _ in scans]
-    heads = _find_copies(job, list(scans.values()), in_shards)
+    heads = _find_copies(job, list(scans.values()))
     return copies.tie_copies(list(cases.values()), copies.among_owners(owners, heads))
 
 
-def _find_copies(job: Job, good: list[Item], in_shards: list[list[shards.Measured]]) -> list[int]:
+def _find_copies(job: Job, good: list[Item]) -> list[int]:
     """For each, the first that shows its picture: by file, by thumbnail, and by keypoints."""
     # Blank files of two patients are identical by chance.
     blank = (item.record.facts and item.record.facts.blank for item in good)
     files = (
         (item.image, "" if empty else item.address.hashes[0]) for item, empty in zip(good, blank, strict=True)
     )
-    links = list(enumerate(join(files)))
+    links = [(at, head) for at, head in enumerate(join(files)) if at != head]
     if good[0].address.sketch_key:
-        row_of = {record.features_key: at for at, record in enumerate(chain(*in_shards))}
+        row_of = {key: at for at, key in enumerate(_read_measured(job))}
         holder = {item.address.sketch_key: at for at, item in enumerate(good)}
         keys = sorted(holder)  # so that the answer does not depend on the images' names
         rows = [row_of[good[holder[key]].address.features_key] for key in keys]
@@ -155,5 +173,9 @@ def _find_copies(job: Job, good: list[Item], in_shards: list[list[shards.Measure
         )
         found = sketches.link_copies(job.root, keys, signatures, counts, job.threads)
         links += [(holder[keys[one]], holder[keys[other]]) for one, other in found]
-    thumbnails = [base64.b64decode(item.record.thumbnail) for item in good]
-    return copies.find_copies(thumbnails, job.settings.copies, links)
+    thumbnails: dict[str, bytes] = {}
+    for path in job.inputs["shards"]:
+        thumbnails |= shards.read_thumbnails(path)
+    in_order = [thumbnails[item.address.features_key] for item in good]
+    del thumbnails
+    return copies.find_copies(in_order, job.settings.copies, links)

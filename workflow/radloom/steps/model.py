@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from radloom import typed_json
-from radloom.cohort.likenesses import Likenesses
 from radloom.base import Array
+from radloom.cohort.likenesses import Likenesses
 from radloom.learning import saved_model
 from radloom.learning.dataset import BLOCK_ROWS, Cases
 from radloom.learning.model import Model

@@ -4,10 +4,10 @@ import base64
 from collections import defaultdict
 from pathlib import Path
 
-from radloom import probes, typed_json
+from radloom import probes
 from radloom.cache import sketches
 from radloom.cache.paths import array_path
-from radloom.cache.shards import AddressedCases
+from radloom.cache.shards import read_cohort
 from radloom.cohort.likenesses import Likenesses, Picture, own_names
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
@@ -31,7 +31,7 @@ def likenesses(study: Study, samples: list[Sample]) -> Likenesses:
     job = study.job
     if not job.plan.shards:
         return Likenesses.of([sample.case for sample in samples])
-    cohort = typed_json.read(job.input("cohort"), AddressedCases)
+    cohort = read_cohort(job.input("cohort"))
     planned = {case.image_id: (case.ties, addresses) for case, addresses in cohort}
     stated = "patient" in job.plan.roles or job.settings.patient != "auto"
     names = dict(zip(planned, own_names([case for case, _ in cohort], stated), strict=True))

@@ -1,7 +1,7 @@
 """How little each feature changes with the mask, and which features are stable enough to keep."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -23,9 +23,9 @@ GOOD = 0.75  # the ICC from which reliability is commonly called good
 
 
 def measure_stability(
-    job: Job, cohort: AddressedCases, values: Array, columns: list[str]
+    job: Job, cohort: AddressedCases, values: Mapping[str, Array], columns: list[str]
 ) -> StabilityFindings:
-    """`cohort` has the table's cases with their measured parts, and `values` their (cases, columns)."""
+    """`cohort` has the table's cases with their measured parts, and `values` each part's, by its key."""
     rows = _training_rows([case for case, _ in cohort], job.settings.evaluation.scheme)
     index, width = tile_files.read_indexes(job.inputs["perturbed"]), job.plan.columns
     means, variances = np.full((2, len(rows), len(columns)), np.nan)
@@ -34,7 +34,7 @@ def measure_stability(
             start = width * job.plan.parts.index(address.part)
             own = slice(start, start + width)
             path = tile_files.checked(job.root, address.perturbed_path(job.plan.perturbed_key), index)
-            measured = np.vstack([values[row, own], np.load(path)])
+            measured = np.vstack([values[address.features_key], np.load(path)])
             means[at, own], variances[at, own] = measured.mean(axis=0), measured.var(axis=0, ddof=1)
     least, agreement = job.settings.stability.min_icc, icc(means, variances, 1 + len(KINDS))
     features = [

@@ -1,8 +1,8 @@
-"""Writes the merged table with its companions, and reads its columns."""
+"""Writes the merged table with its companions, and names its columns."""
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,7 +17,7 @@ from radloom.cohort.groups import assign_groups
 from radloom.cohort.tally import Reason
 from radloom.notes import Note
 from radloom.results.job import Job
-from radloom.spreadsheet import rows_to_csv, to_csv
+from radloom.spreadsheet import Row, headings
 from radloom.study.findings import StabilityFindings, TableFindings
 from radloom.study.samples import Sample
 
@@ -32,47 +32,61 @@ ROWS_PER_GROUP = 8192
 def write_table(
     job: Job,
     samples: list[Sample],
-    features: Mapping[str, Array],
+    values: Callable[[int, int], Array],
     meanings: Mapping[str, str],
     notes: list[Note],
     given: Cohort | None = None,
     codes: Mapping[str, str] | None = None,
     stability: StabilityFindings | None = None,
 ) -> None:
-    """`features` has a value for each sample that is scored. `given` is a user's table's cohort.
+    """`values(start, stop)` gives those rows of the samples that are scored, with a column per meaning.
 
-    `codes` has IBSI's identifier of each feature that it defines.
+    `given` is the cohort of a user's table. `codes` has IBSI's identifier of each feature that it defines.
     """
     good = [sample for sample in samples if not sample.reason]
     for sample, group in zip(good, assign_groups([sample.case for sample in good]), strict=True):
         sample.group = group
     kept = [sample for sample in good if not sample.case.teaches]
-    groups = [sample.group for sample in kept]
-    keys = ([sample.case.image_id for sample in kept], [sample.case.label for sample in kept], groups)
-    table = pa.Table.from_arrays(
-        [*map(text_column, keys), *map(number_column, features.values())],
-        [*KEYS, *features],
-        metadata={"radloom": json.dumps({"format_version": FORMAT_VERSION})},
-    )
     with job.writing(job.output("table")) as path:
-        pq.write_table(
-            table, path, ROWS_PER_GROUP, use_dictionary=False, write_statistics=False, compression="none"
-        )
-    job.write(job.output("samples"), rows_to_csv([sample.cells() for sample in samples]))
-    if parts := [part.cells_as_part() for sample in samples for part in sample.parts]:
-        job.write(job.output("parts"), rows_to_csv(parts))
+        _write_features(path, kept, list(meanings), values)
+    _write_cells(job, "samples", samples, Sample.cells)
+    if parts := [part for sample in samples for part in sample.parts]:
+        _write_cells(job, "parts", parts, Sample.cells_as_part)
     dictionary = [(name, "", meaning, "") for name, meaning in KEYS.items()]
     dictionary += [
         (name, name.partition("_")[0], meaning, (codes or {}).get(name, ""))
         for name, meaning in meanings.items()
     ]
-    job.write(job.output("dictionary"), to_csv(("column", "family", "description", "ibsi_code"), dictionary))
+    job.write_csv(job.output("dictionary"), ("column", "family", "description", "ibsi_code"), dictionary)
     findings = TableFindings(
-        len(kept), len(features), notes, [], {}, skipped=_skipped(samples), stability=stability
+        len(kept), len(meanings), notes, [], {}, skipped=_skipped(samples), stability=stability
     )
     if given:
         findings.classes, findings.roles, findings.tally = given.classes, given.roles, given.tally
     job.write(job.output("table_findings"), typed_json.dump(findings, TableFindings))
+
+
+def _write_features(
+    path: Path, samples: list[Sample], names: list[str], values: Callable[[int, int], Array]
+) -> None:
+    schema = pa.schema(
+        [*((name, pa.string()) for name in KEYS), *((name, pa.float64()) for name in names)],
+        {"radloom": json.dumps({"format_version": FORMAT_VERSION})},
+    )
+    with pq.ParquetWriter(
+        path, schema, use_dictionary=False, write_statistics=False, compression="none"
+    ) as file:
+        for start in range(0, len(samples), ROWS_PER_GROUP):
+            own = samples[start : start + ROWS_PER_GROUP]
+            keys = zip(*((each.case.image_id, each.case.label, each.group) for each in own), strict=True)
+            columns = [*map(text_column, keys), *map(number_column, values(start, start + len(own)).T)]
+            file.write_table(pa.Table.from_arrays(columns, schema=schema))
+
+
+def _write_cells(job: Job, output: str, samples: Sequence[Sample], cells: Callable[[Sample], Row]) -> None:
+    """The rows are made twice, since all of them at once would take more memory than the samples."""
+    header = headings(map(cells, samples))
+    job.write_csv(job.output(output), header, (map(cells(sample).get, header) for sample in samples))
 
 
 def _skipped(samples: list[Sample]) -> dict[Reason, int]:
