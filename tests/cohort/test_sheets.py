@@ -122,7 +122,7 @@ def test_feature_tables(kind, tmp_path):
     writers.get(kind, str)(path)
     cohort, features = read_table(path, load({}), labelled=True)
     assert [s.image_id for s in cohort.cases] == list("abcd") and cohort.classes == ["no", "yes"]
-    np.testing.assert_equal(features, {"x": [1.5, np.nan, 0.25, 7], "y": [2, -300, 4, 5]})
+    np.testing.assert_equal(dict(features), {"x": [1.5, np.nan, 0.25, 7], "y": [2, -300, 4, 5]})
 
 
 def test_bookkeeping_columns_are_never_features(tmp_path):
