@@ -62,11 +62,17 @@ class FilterBank:
         vertical = tuple(frequency * math.sin(angle) for angle in angles)
         bands, across = _responses(width, horizontal, sigma, left, stride)
         # Small patches are inverted together, since each call has a cost of its own.
-        together = max(1, TOGETHER * stride**2 // self._spectrum.size)
+        together = min(max(1, TOGETHER * stride**2 // self._spectrum.size), orientations)
+        buffer = np.empty((together, _length(rows), width // stride), np.complex64)  # fresh memory is slow
+        passed = across.shape[1]
         for group in (slice(start, start + together) for start in range(0, orientations, together)):
-            tall = self._filter_down(rows, bands, vertical, sigma, group)
-            wide = np.zeros((*tall.shape[:2], width // stride), np.complex64)
-            np.multiply(tall, across[group, None], out=wide[..., : across.shape[1]])
+            wide = buffer[: len(bands[group])]
+            np.multiply(
+                self._filter_down(rows, bands, vertical, sigma, group),
+                across[group, None],
+                out=wide[..., :passed],
+            )
+            wide[..., passed:] = 0
             yield from np.abs(scipy.fft.ifft(wide, overwrite_x=True, norm="forward")[..., : _length(columns)])
 
     def _filter_down(
@@ -106,6 +112,7 @@ class FilterBank:
             start = self._box[axis].start - margin
             window[axis] = slice(max(start, 0), start + size)
             padding[axis] = max(-start, 0), max(start + size - self._image.shape[axis], 0)
+        del self._spectrum  # so that the new one can take its memory
         padded = np.pad(self._image[*window], padding, mode="symmetric")
         self._spectrum, self._margin = scipy.fft.fftn(padded, axes=self._axes), margin
 

@@ -62,7 +62,7 @@ def moments(values: Array, flat: float = FLAT) -> tuple[float, float, float, flo
 def subband_statistics(name: str, values: Array, flat: float = FLAT) -> dict[str, float]:
     """Mean, variance and entropy of a sub-band's flat float32 values."""
     size = len(values)
-    low, high, _, _ = cv2.minMaxLoc(values[None])
+    low, high = float(values.min()), float(values.max())
     mean = float(values.sum()) / size
     bin_width = max(high - low, flat) / 256
     counts, squares = np.zeros(256), 0.0
