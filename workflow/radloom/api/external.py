@@ -25,6 +25,7 @@ from radloom.scoring.scores import Known, Score
 from radloom.scoring.shift import shifts
 from radloom.scoring.tested import Tested
 from radloom.scoring.verdict import SUPPORTED, judge_external
+from radloom.spreadsheet import Row
 from radloom.wording import count, some
 
 HEADER = (*Configuration._fields, "images_scored", "tested")
@@ -54,7 +55,7 @@ def external_test(model: StudyModel, batch: Batch, predictions: Sequence[Predict
         y = np.array([model.classes.index(class_of[item.case.label]) for item in items])
         groups = np.unique([item.seen.group for item in items], return_inverse=True)[1]
         board = _scoreboard(outcomes, rows, Labels(model.classes, y, groups))
-        context: dict[str, str | int | float] = {"images_scored": len(rows), "tested": name}
+        context: Row = {"images_scored": len(rows), "tested": name}
         for row in map(board.row, reversed(board.headlines)):
             test.scores.append(
                 Score(saved if row.configuration == SELECTED else row.configuration, row.measures, context)

@@ -4,19 +4,23 @@ import json
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
 from radloom.cache import atomic
 from radloom.digests import file_sha256
 from radloom.errors import RadloomError
+from radloom.parallel import available_cores
 
 # A file can change again within one tick of its clock, so a very recent state proves nothing.
 SETTLED_NS = 2 * 10**9
-WORTH_A_THREAD = 200_000  # bytes
+WORTH_A_THREAD = 30_000  # bytes. A smaller file's time goes on opening it, which holds Python's lock
+THREADS = max(8, available_cores())  # more than the cores, if those are few, to hide a disk's delays
+FILES_AT_ONCE = 16
 
 
 class FileFacts(NamedTuple):
@@ -50,14 +54,10 @@ class HashCache:
 
     def look_up(self, paths: Iterable[str]) -> dict[str, FileFacts]:
         """Facts about those of the files that exist, with their hashes."""
-        with _naming_the_file(), ThreadPoolExecutor(8) as pool:
+        with _naming_the_file():
             found = {path: facts for path in paths if (facts := self.seen.get(path) or self._see(path, None))}
-            unread = [path for path, facts in found.items() if not facts.sha256]
-            large = {
-                path: pool.submit(file_sha256, path) for path in unread if found[path].size > WORTH_A_THREAD
-            }
-            for path in unread:
-                content = large[path].result() if path in large else file_sha256(path)
+            unread = {path: facts.size for path, facts in found.items() if not facts.sha256}
+            for path, content in _hash_all(unread).items():
                 self.seen[path] = found[path] = found[path]._replace(sha256=content)
         return found
 
@@ -78,6 +78,21 @@ class HashCache:
     def save(self) -> None:
         if self.seen != self._known:
             atomic.write(self._path, json.dumps(self.seen).encode())
+
+
+def _hash_all(sizes: Mapping[str, int]) -> dict[str, str]:
+    """Of these files. Hashing lets other threads run, so threads fill the cores."""
+    large = [path for path, size in sizes.items() if size > WORTH_A_THREAD]
+    batches = batched(large, min(FILES_AT_ONCE, 1 + len(large) // (4 * THREADS)), strict=False)
+    hashes = _hash_each(path for path, size in sizes.items() if size <= WORTH_A_THREAD)
+    with ThreadPoolExecutor(THREADS) as pool:
+        for part in pool.map(_hash_each, batches):
+            hashes |= part
+    return hashes
+
+
+def _hash_each(paths: Iterable[str]) -> dict[str, str]:
+    return {path: file_sha256(path) for path in paths}
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from rich import box
 from rich.table import Table
 
 from radloom import typed_json
+from radloom.cohort.parts import row_noun
 from radloom.launch.progress import console
 from radloom.notes import is_synthetic
 from radloom.results.plan import Plan
@@ -48,7 +49,7 @@ def print_outcome(root: Path, plan: Plan) -> None:
     split = typed_json.read(root / findings.SPLIT, findings.SplitFindings) if "split" in plan.keys else None
     for note in table.notes + (split.notes if split else []):
         console.print(note.text)
-    noun = "case" if any(part.scan for part in plan.parts) else "image"
+    noun = row_noun(plan.parts)
     if not split:
         return console.print(
             f"{count(table.rows, noun)} x {count(table.columns, 'feature')}: {root / 'features.parquet'}"
@@ -56,7 +57,9 @@ def print_outcome(root: Path, plan: Plan) -> None:
     scores = typed_json.read(root / findings.SCORES, findings.ScoreFindings)
     ranked, baselines = rank(scores.summary)
     images = count(table.rows, f"synthetic {noun}" if is_synthetic(plan.notes) else noun)
-    title = f"{images} in {scores.groups:,} groups; {count(table.columns, 'feature')}; {split.description}"
+    title = (
+        f"{images} in {count(scores.groups, 'group')}; {count(table.columns, 'feature')}; {split.description}"
+    )
     console.print(
         f"\n{title}"
         + (f"; the best {MOST_ROWS} of {len(ranked)} configurations" if len(ranked) > MOST_ROWS else "")

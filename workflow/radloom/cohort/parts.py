@@ -34,6 +34,11 @@ def are_named(parts: Iterable[Part]) -> bool:
     return any(map(any, parts))
 
 
+def row_noun(parts: Iterable[Part]) -> str:
+    """What a row of the table is called: a case if it has several scans, and otherwise an image."""
+    return "case" if any(part.scan for part in parts) else "image"
+
+
 def feature_of(column: str) -> str:
     """Of a named part's column."""
     return column.rpartition(SEPARATOR)[0]

@@ -9,6 +9,7 @@ import numpy as np
 from radloom.base import Array
 from radloom.learning.finder.tiled import Teacher
 
+MOST_VALUES_HELD = 60_000_000  # half a gigabyte. A larger table stays on disk
 BLOCK_ROWS = 16_384
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from radloom.images.perturbation import KINDS
+from radloom.learning.dataset import MOST_VALUES_HELD
 from radloom.learning.finder.tiled import MOST_KEPT
 from radloom.learning.learners import LEARNERS
 from radloom.learning.settings import EvaluationSettings
@@ -14,6 +15,7 @@ MB_PER_FILE_MB = 100  # a compressed image, decoded and filtered
 LARGEST_PICTURE_MB, MB_PER_VOLUME_MB = 20, 10  # larger scans are volumes, or are not compressed
 NETWORK_MB, NETWORK_SECONDS = 3000, 3  # for a model of ViT-Base's size; the time is an image's, without a GPU
 ASSUMED_ROWS, ASSUMED_COLUMNS = 20_000, 1000  # a user's table is not read until its job runs
+TABLE_COPIES, BYTES_PER_ROW = 4, 8000  # the bytes are for a row's case, scores and thumbnail
 
 
 @dataclass
@@ -66,10 +68,9 @@ class Demands:
 
     def table_memory(self, wildcards: Any, attempt: int) -> int:
         tiles = min(MOST_KEPT / 1e6, 3 * self._rows()) if self.plan.finds else 0
-        return int(
-            (1500 + tiles + 4 * 8 * self._rows() * (self.plan.columns or ASSUMED_COLUMNS) / 1e6)
-            * 2 ** (attempt - 1)
-        )
+        held = min(self._rows() * (self.plan.columns or ASSUMED_COLUMNS), MOST_VALUES_HELD)
+        megabytes = 1500 + tiles + (TABLE_COPIES * 8 * held + BYTES_PER_ROW * self._rows()) / 1e6
+        return int(megabytes * 2 ** (attempt - 1))
 
     def table_minutes(self, wildcards: Any, attempt: int) -> int:
         evaluation = self.evaluation

@@ -68,7 +68,10 @@ def write_stamps(found: Survey, root: Path) -> None:
 
 def _mark_done(path: Path, done: bool) -> None:
     """Snakemake runs the job that makes this file only if it is missing."""
-    _write_old(path, b"") if done else path.unlink(missing_ok=True)
+    if done:
+        _write_old(path, b"")
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _write_old(path: Path, content: bytes) -> None:

@@ -143,10 +143,8 @@ def _signal(
         (signal.subband_of(study.configurations[score.configuration]), score) for score in reversed(ranked)
     )
     yield signal.subband_scores({band: score for band, score in bands if band})
-    if names := list(dict.fromkeys(item.feature for item in tables.strongest(found.differences)))[
-        :TOP_FEATURES
-    ]:
-        yield signal.top_features(study.dataset(names)[study.training_rows])
+    if names := list(dict.fromkeys(item.feature for item in tables.strongest(found.differences))):
+        yield signal.top_features(study.dataset(names[:TOP_FEATURES])[study.training_rows])
 
 
 def _stability(study: Study) -> Iterator[Figure]:

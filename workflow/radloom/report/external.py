@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from radloom.learning.selection import CLINICAL, SELECTED
+from radloom.learning.selection import SELECTED
 from radloom.report import tables
 from radloom.report.figures import scores
 from radloom.report.figures.style import BLUE, GREY, PAGE, Figure, panels
@@ -50,7 +50,7 @@ def external_page(tested: Tested) -> bytes:
     page = _Page(
         tested,
         {score.configuration.classifier: score for score in headlines},
-        board.gain() if CLINICAL in board.outcomes else None,
+        board.gain(),
         score_tables,
         _classes(board),
         tables.usefulness(useful),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from radloom.cohort.parts import row_noun
 from radloom.features import ibsi
 from radloom.features.bins import DEFAULT_BINS
 from radloom.features.extractor import Extractor
@@ -31,7 +32,7 @@ def cohort_sentence(samples: list[Sample], classes: list[str], synthetic: bool) 
     if any(case.ties.study for case in cases):
         ties.append("images that shared a DICOM study or PatientID")
     groups = count(len({sample.group for sample in samples}), "group")
-    noun = "case" if any(each.part.scan for each in samples[0].parts) else "image"
+    noun = row_noun(each.part for each in samples[0].parts)
     return (
         f"The cohort held {count(len(samples), f'synthetic {noun}' if synthetic else noun)} "
         f"({some(f'{sizes[name]:,} labelled {name}' for name in classes)}){positive}. They formed {groups}"

@@ -6,6 +6,7 @@ from dataclasses import astuple
 
 import numpy as np
 
+from radloom.cohort.parts import row_noun
 from radloom.scoring.scores import Difference, Estimate, Overview, Usefulness
 from radloom.spreadsheet import Row
 from radloom.study.samples import Sample
@@ -34,7 +35,7 @@ def _describe(name: str, samples: list[Sample]) -> Row:
     patients = {case.ties.patient for case in cases} - {""}
     line: Row = {
         "Class": name,
-        "Cases" if any(each.part.scan for each in samples[0].parts) else "Images": f"{len(samples):,}",
+        f"{row_noun(each.part for each in samples[0].parts).capitalize()}s": f"{len(samples):,}",
         "Patients": f"{len(patients):,}" if patients else "unknown",
         "Groups": f"{len({sample.group for sample in samples}):,}",
     }

@@ -19,8 +19,7 @@ FEW_VALUES = 6  # a number with no more than these, such as a stage, is also cou
 
 def characteristics(covariates: Sequence[Covariate], cases: Sequence[Case], labels: Labels) -> list[Row]:
     """A patient counts once in each class that they have, by their first case."""
-    keys = list(zip(patient_names(cases).tolist(), labels.y.tolist(), strict=True))
-    first = np.sort(list({key: at for at, key in reversed(list(enumerate(keys)))}.values()))
+    first = first_of_each(patient_names(cases), labels.y)
     y = labels.y[first]
     sides = {"all": y >= 0} | {f"class {name}": y == at for at, name in enumerate(labels.classes)}
 
@@ -50,6 +49,12 @@ def characteristics(covariates: Sequence[Covariate], cases: Sequence[Case], labe
         if not known.all():
             rows.append(row(covariate.name, "missing", counted(~known)))
     return rows
+
+
+def first_of_each(patients: Array, y: Array) -> Array:
+    """In order, the first row that each patient has in each class."""
+    numbers = np.unique(patients, return_inverse=True)[1]
+    return np.sort(np.unique(np.column_stack([numbers, y]), axis=0, return_index=True)[1])
 
 
 def _quartiles(values: Array) -> str:

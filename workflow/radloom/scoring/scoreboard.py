@@ -97,9 +97,9 @@ class Scoreboard:
         own, other = self.values[name], self.values[baseline]
         return with_intervals({f"{measure}_change": own[measure] - other[measure] for measure in COMPARED})
 
-    def gain(self) -> Estimate:
-        """What the images add to the covariates' AUC."""
-        return self.change(SELECTED, CLINICAL)["auc_change"]
+    def gain(self) -> Estimate | None:
+        """What the images add to the covariates' AUC, if there are covariates."""
+        return self.change(SELECTED, CLINICAL)["auc_change"] if CLINICAL in self.outcomes else None
 
     def gain_beyond_metadata(self) -> Estimate:
         """What the images add to the AUC of `metadata`, and of any covariates with it."""
@@ -120,7 +120,7 @@ class Scoreboard:
 
     def comparison(self) -> list[Score]:
         best = self.best(self.candidates)
-        versus: dict[str, str | int | float] = {
+        versus: Row = {
             "best_classifier": best.classifier,
             "best_feature_set": best.feature_set,
         }

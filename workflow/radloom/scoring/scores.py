@@ -28,9 +28,7 @@ class Score:
 
     configuration: Configuration
     measures: dict[str, Estimate] = field(default_factory=dict)  # empty if it did not run
-    context: dict[str, str | int | float] = field(
-        default_factory=dict
-    )  # what else sets it apart, such as a site
+    context: Row = field(default_factory=dict)  # what else sets it apart, such as a site
 
     @property
     def auc(self) -> float:

@@ -12,6 +12,7 @@ from radloom.learning.ranking import scored_classes
 from radloom.scoring.measures import Scored, by_class, in_batches, stretched, with_intervals, with_one_more
 from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import DecisionCurve, Score, Usefulness
+from radloom.spreadsheet import Row
 
 AT_A_THRESHOLD = {
     "sensitivity": "sensitivity",
@@ -42,7 +43,7 @@ def usefulness(board: Scoreboard) -> Usefulness:
                 for title, measure in AT_A_THRESHOLD.items()
             }
             setting = {"threshold": float(np.median(thresholds))} if thresholds else {}
-            context: dict[str, str | int | float] = {
+            context: Row = {
                 "class": label,
                 "prevalence": float(positive.mean()),
                 **setting,

@@ -10,7 +10,7 @@ from radloom.learning.calibration import NO_SPREAD
 from radloom.learning.dataset import Labels
 from radloom.learning.selection import CLINICAL, IMAGES, METADATA, SELECTED
 from radloom.notes import Note
-from radloom.scoring.characteristics import association
+from radloom.scoring.characteristics import association, first_of_each
 from radloom.scoring.measures import FEW_GROUPS, Scored, ranked_groups
 from radloom.scoring.scoreboard import Scoreboard
 from radloom.scoring.scores import Estimate, Known, Verdict
@@ -38,8 +38,8 @@ def judge(
     board: Scoreboard, known: Known, by_patient: Scoreboard | None = None, sites: Array | None = None
 ) -> Verdict:
     selected = board.row(SELECTED).measures["auc"]
-    gain = board.gain() if CLINICAL in board.outcomes else None
-    conclusion, text = _against_covariates(board, known) if gain else _against_metadata(board, known)
+    gain = board.gain()
+    conclusion, text = _against_covariates(board, known, gain) if gain else _against_metadata(board, known)
     if not selected.low > 0.5:
         conclusion = "no better than chance"
         text = f"{_headline(board, known)}. Guessing scores 0.5."
@@ -94,9 +94,9 @@ def _against_metadata(board: Scoreboard, known: Known) -> tuple[str, str]:
     )
 
 
-def _against_covariates(board: Scoreboard, known: Known) -> tuple[str, str]:
-    headline, adds = _headline(board, known), board.gain().low > 0
-    if not adds:
+def _against_covariates(board: Scoreboard, known: Known, gain: Estimate) -> tuple[str, str]:
+    headline = _headline(board, known)
+    if not gain.low > 0:
         return "no better than the covariates", f"{headline}, so they are not shown to add anything."
     if METADATA not in board.outcomes or not _is_a_rival(board):
         return SUPPORTED, f"The images add to the covariates. {headline}."
@@ -125,7 +125,7 @@ def judge_external(board: Scoreboard, known: Known, by_patient: Scoreboard | Non
     if not np.ptp(labels.y):
         return Verdict("no AUC", "No AUC. Every labelled case is of one class.", [])
     verdict = judge(board, known, by_patient)
-    first = np.unique(np.column_stack([labels.groups, labels.y]), axis=0, return_index=True)[1]
+    first = first_of_each(labels.groups, labels.y)
     p = association(sites[first].astype(str), labels.y[first]) if len(set(sites)) > 1 else None
     if p is None or p > UNEVEN_SITES:
         return verdict

@@ -11,7 +11,7 @@ from radloom.base import Array
 from radloom.cache import arrays
 from radloom.cohort.covariates import Covariate, describe_covariates, encode
 from radloom.images.facts import Facts
-from radloom.learning.dataset import Cases, Dataset, Labels
+from radloom.learning.dataset import MOST_VALUES_HELD, Cases, Dataset, Labels
 from radloom.learning.feature_sets import Configuration, configurations
 from radloom.learning.folds import Fold
 from radloom.learning.outcome import Outcome, Outcomes, at_operating_point
@@ -25,8 +25,6 @@ from radloom.study import metadata, outcomes, table
 from radloom.study.findings import SplitFindings, TableFindings
 from radloom.study.samples import TEACHER, Sample, read_samples
 from radloom.study.stored_cases import StoredCases, read_features
-
-MOST_VALUES_HELD = 60_000_000  # half a gigabyte
 
 
 class Study:
