@@ -127,6 +127,8 @@ def test_a_rerun_measures_only_what_is_new_and_off_leaves_nothing(study, tmp_pat
     before = stored()
     assert len(before) == 18
     save(folder / "images/test/normal/0.png", texture(99))
+    planned = run(folder, "--set", "stability.measure=true", "--dry-run", command="features")
+    assert "Would run: preprocess, extract, perturb, merge" in planned
     run(folder, "--set", "stability.measure=true", command="features")
     (new,) = dict(stored().items() - before.items())
     assert stability(folder)["kept"].all()

@@ -54,5 +54,6 @@ def rehearse(settings: Settings) -> None:
     steps = ["preprocess"] if any(shard.lacks_arrays for shard in found.shards) else []
     steps += ["tile"] if any(shard.lacks_tiles for shard in found.shards) else []
     steps += ["extract"] if any(shard.lacks_table for shard in found.shards) else []
+    steps += ["perturb"] if any(shard.lacks_perturbed for shard in found.shards) else []
     steps += [job.replace(".", " ") for job in found.due]
     console.print(f"Dry run. Would run: {', '.join(steps)}." if steps else "Dry run. No job would run.")

@@ -63,9 +63,8 @@ def external_page(tested: Tested) -> bytes:
 
 
 def _classes(board: Scoreboard) -> list[Row]:
-    table = measures.confusion(board.parts(board.outcomes[SELECTED]), board.labels, board.weights[:, :1])[
-        ..., 0
-    ]
+    parts = board.parts(board.outcomes[SELECTED])
+    table = measures.confusion(parts, board.labels, board.weights[:, :1])[..., 0]
     aucs = [score.measures["auc"] for score in board.by_class([SELECTED])]
 
     def share(part: float, whole: float) -> str:
@@ -98,6 +97,6 @@ def _shift_figure(shifts: list[Shift]) -> Figure:
     axes.hist(differences, np.linspace(-3, 3, 61).tolist(), color=BLUE)
     for side in (-LARGE_SHIFT, LARGE_SHIFT):
         axes.axvline(side, color=GREY, linestyle=":")
-    axes.set(xlabel="New mean less training mean, in standard deviations", ylabel="Features")
-    caption = "Like cohorts give a narrow peak at 0. Differences beyond 3 are drawn at 3."
+    axes.set(xlabel="New mean minus training mean, in standard deviations", ylabel="Features")
+    caption = "Similar cohorts give a narrow peak at 0. Differences beyond 3 are drawn at 3."
     return Figure("shift", "How far each feature has moved", caption, canvas)

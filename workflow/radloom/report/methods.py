@@ -27,6 +27,8 @@ def cohort_sentence(samples: list[Sample], classes: list[str], synthetic: bool) 
     positive = f", with {classes[1]} as the positive class" if len(classes) == 2 else ""
     has_patients = any(case.ties.patient for case in cases)
     ties = ["images of one patient"] if has_patients else []
+    if any(case.ties.group for case in cases):
+        ties.append("images of one given group")
     if any(case.ties.picture for case in cases):
         ties.append("copies of one picture")
     if any(case.ties.study for case in cases):
@@ -87,8 +89,8 @@ def stability_sentences(found: StabilityFindings | None, settings: StabilitySett
     if settings.min_icc is not None:
         kept = sum(feature.kept for feature in found.features)
         text += (
-            f" Only the {kept:,} of {count(len(found.features), 'feature')} with an ICC of at least "
-            f"{settings.min_icc:g} were given to the classifiers."
+            f" The classifiers saw only the features with an ICC of at least {settings.min_icc:g}: "
+            f"{kept:,} of {len(found.features):,}."
         )
     return text
 

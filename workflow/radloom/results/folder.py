@@ -108,7 +108,7 @@ class Results:
         if taken:
             raise RadloomError(
                 f"{self.root} holds {some(taken)}, which radloom did not write and will not replace. "
-                "Move it, or choose another --out."
+                f"Move {'it' if len(taken) == 1 else 'them'}, or choose another --out."
             )
 
     def check_input(self, sources: Collection[str]) -> None:

@@ -55,12 +55,13 @@ def describe(
             "coded as indicators, and an empty cell had an indicator of its own, with the training mean for "
             "a number. In each training part, the log probabilities of the clinical and the image model were "
             "weighted by their likelihood on the inner folds, summed and calibrated. The gain is the AUC of "
-            "that combination less that of the clinical model, both on the same resamples."
+            "that combination minus that of the clinical model, both on the same resamples."
         )
     overlap = f", with their variance raised by a factor of {OVERLAP_VARIANCE} for the overlap between folds"
     sentences += [
-        f"AUC compares only images scored by one model. The 95% intervals come from {resamples:,} bootstrap "
-        f"resamples of the groups{overlap if len(folds) > 1 else ''}.",
+        "The AUC ranked each image only against those of the same test part, and pooled the pairs of all "
+        f"test parts. The 95% intervals come from {resamples:,} bootstrap resamples "
+        f"of the groups{overlap if len(folds) > 1 else ''}.",
     ]
     if averaged:
         sentences.append(f"Each {averaged} was also scored by the mean probability of their images.")

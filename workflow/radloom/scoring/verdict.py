@@ -57,7 +57,7 @@ def judge(
         warnings.append(
             Note(
                 "scores",
-                "The covariates alone are all but perfect. Does one of them restate the label?",
+                "The covariates alone score almost perfectly. Does one of them restate the label?",
                 "warning",
             )
         )
@@ -90,18 +90,18 @@ def _against_metadata(board: Scoreboard, known: Known) -> tuple[str, str]:
         return SUPPORTED, f"{headline}, and adds {gain} to the score of {known.baseline}."
     return (
         f"no better than {known.baseline}",
-        f"{headline}. That minus the score of {known.baseline} is {lead}.",
+        f"{headline}. It is not shown to be ahead of {known.baseline}: the difference is {lead}.",
     )
 
 
 def _against_covariates(board: Scoreboard, known: Known, gain: Estimate) -> tuple[str, str]:
     headline = _headline(board, known)
     if not gain.low > 0:
-        return "no better than the covariates", f"{headline}, so they are not shown to add anything."
+        return "no better than the covariates", f"{headline}, so the images are not shown to add anything."
     if METADATA not in board.outcomes or not _is_a_rival(board):
         return SUPPORTED, f"The images add to the covariates. {headline}."
     beyond = board.gain_beyond_metadata()
-    text = f"{headline}. With {known.baseline} beside the covariates, it is {beyond}."
+    text = f"{headline}. With {known.baseline} added to the covariates, the gain is {beyond}."
     if beyond.low > 0:
         return SUPPORTED, f"The images add to the covariates. {text}"
     return f"no better than the covariates with {known.baseline}", text
