@@ -13,10 +13,10 @@ MOST_BYTES_HELD = 2**28
 
 
 class Spool(MutableMapping[str, Array]):
-    """Arrays of `length` floats, by name. Once they are many, they move to a nameless file in `folder`."""
+    """Arrays of `length` numbers, by name. Once they are many, they move to a nameless file in `folder`."""
 
-    def __init__(self, length: int, folder: Path | None = None) -> None:
-        self._length, self._end = length, 0
+    def __init__(self, length: int, folder: Path | None = None, dtype: type = float) -> None:
+        self._length, self._dtype, self._end = length, dtype, 0
         self._offsets: dict[str, int] = {}
         where = str(folder) if folder else None
         self._file = tempfile.SpooledTemporaryFile(MOST_BYTES_HELD, dir=where)  # noqa: SIM115
@@ -24,14 +24,14 @@ class Spool(MutableMapping[str, Array]):
 
     def __setitem__(self, name: str, values: Array) -> None:
         self._file.seek(self._offsets.setdefault(name, self._end))
-        self._file.write(np.asarray(values, float).reshape(self._length).tobytes())
+        self._file.write(np.asarray(values, self._dtype).reshape(self._length).tobytes())
         self._end = max(self._end, self._file.tell())
 
     def __getitem__(self, name: str) -> Array:
         return self.part(name, 0, self._length)
 
     def part(self, name: str, start: int, stop: int) -> Array:
-        values = np.empty(min(stop, self._length) - start)
+        values: Array = np.empty(min(stop, self._length) - start, self._dtype)
         self._file.seek(self._offsets[name] + start * values.itemsize)
         self._file.readinto(values.data)
         return values

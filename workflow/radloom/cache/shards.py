@@ -3,7 +3,7 @@
 import base64
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile
@@ -19,7 +19,9 @@ from radloom.cache.tile_files import network_path, tiles_path
 from radloom.cohort.case import Case, Scan
 from radloom.errors import RadloomError
 from radloom.images.facts import Facts
+from radloom.images.preprocess import THUMBNAIL
 from radloom.images.readers.files import Bundle, Hashed
+from radloom.spool import Spool
 
 AddressedCases = list[tuple[Case, list[Address]]]  # an address for each part that it has
 
@@ -126,9 +128,19 @@ def read_measured(path: Path) -> list[Measured]:
     return [replace(record, thumbnail="") for record in _read_whole(path)]
 
 
-def read_thumbnails(path: Path) -> dict[str, bytes]:
-    """By the key of the features."""
-    return {record.features_key: base64.b64decode(record.thumbnail) for record in _read_whole(path)}
+class Thumbnails(Sequence[bytes]):
+    """Those that these tables hold for these keys of features. Many of them wait in the folder `scratch`."""
+
+    def __init__(self, tables: Iterable[Path], keys: list[str], scratch: Path) -> None:
+        self._keys, self._spool = keys, Spool(THUMBNAIL**2, scratch, np.uint8)
+        for record in (record for path in tables for record in _read_whole(path) if not record.reason):
+            self._spool[record.features_key] = np.frombuffer(base64.b64decode(record.thumbnail), np.uint8)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, at: int) -> bytes:  # type: ignore[override]
+        return self._spool[self._keys[at]].tobytes()
 
 
 def _read_whole(path: Path) -> list[Measured]:

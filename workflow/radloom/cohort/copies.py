@@ -13,6 +13,7 @@ import numpy as np
 from radloom.base import Array
 from radloom.cohort.case import Case, warn_about
 from radloom.cohort.groups import components
+from radloom.digests import sha256
 from radloom.notes import Note
 
 SIDE = 32
@@ -37,15 +38,14 @@ def find_copies(
     links = [(at, head) for at, head in enumerate(heads) if at != head]
     positions = np.array([at for at, head in enumerate(heads) if at == head and any(thumbnails[at])], int)
     if rule == "similar" and len(positions) > 1:
-        pairs = positions[_similar([thumbnails[at] for at in positions])]
-        links += [(one, other) for one, other in pairs.tolist()]
+        links += [(one, other) for one, other in _similar(thumbnails, positions).tolist()]
     return components(len(thumbnails), chain(links, known))
 
 
 def _identical(contents: Iterable[bytes]) -> list[int]:
     """For each, the first with the same bytes. Empty or zero ones match nothing."""
-    first: dict[bytes, int] = {}
-    return [first.setdefault(content, at) if any(content) else at for at, content in enumerate(contents)]
+    first: dict[str, int] = {}
+    return [first.setdefault(sha256(each), at) if any(each) else at for at, each in enumerate(contents)]
 
 
 def find_repeated_rows(columns: Collection[Array]) -> list[int]:
@@ -89,11 +89,12 @@ def tie_copies(cases: Sequence[Case], heads: Sequence[int]) -> list[Note]:
     return warn_about(later, "copies", "Copies of another image, and kept in its group")
 
 
-def _similar(thumbnails: Sequence[bytes]) -> Array:
-    """Pairs of positions. Detail is worked out a block at a time, to bound the memory."""
+def _similar(thumbnails: Sequence[bytes], positions: Array) -> Array:
+    """Pairs of these positions. Detail is worked out a block at a time, to bound the memory."""
     found = [np.empty((0, 2), int)]
-    for candidates in _blocks(_candidates(thumbnails)):
-        pairs, mirrored = candidates % len(thumbnails), (candidates >= len(thumbnails)).sum(axis=1) == 1
+    for candidates in _blocks(_candidates(thumbnails, positions)):
+        pairs = positions[candidates % len(positions)]
+        mirrored = (candidates >= len(positions)).sum(axis=1) == 1
         one, other = (_stack(thumbnails, side) for side in pairs.T)
         keep = np.vecdot(_unit(one), _unit(_mirror(other, mirrored))) > SAME_OUTLINE
         own, theirs = _detail(one[keep]), _mirror(_detail(other[keep]), mirrored[keep])
@@ -126,16 +127,17 @@ def _detail(thumbnails: Array) -> Array:
     return np.asarray(np.rint(48 * fine / (np.sqrt(blur @ (fine * fine) @ blur.T) + NOISE)), np.int8)
 
 
-def _candidates(thumbnails: Sequence[bytes]) -> Array:
-    """Likely pairs, without comparing all with all. Item i + n is image i mirrored.
+def _candidates(thumbnails: Sequence[bytes], positions: Array) -> Array:
+    """Likely pairs, without comparing all with all.
 
+    Item i is at positions[i], and item i + n is its mirror.
     Each item gets bits from random projections. Sorted by a random choice of those bits, copies tend
     to land side by side, and over many sortings almost surely do.
     """
     random = np.random.default_rng(0)
     planes = random.standard_normal((BITS, SIDE, SIDE), np.float32)
     facings = np.array([planes, planes[:, :, ::-1]]).reshape(2, BITS, -1)
-    blocks = (_unit(_detail(_stack(thumbnails, block))) for block in _blocks(np.arange(len(thumbnails))))
+    blocks = (_unit(_detail(_stack(thumbnails, block))) for block in _blocks(positions))
     bits = np.concatenate([np.packbits(facings @ block.T > 0, axis=1) for block in blocks], axis=2)
     packed = np.hstack(list(bits))  # (bytes, items)
     words = np.ascontiguousarray(packed.T).view(np.uint64).T.copy()

@@ -173,9 +173,6 @@ def _find_copies(job: Job, good: list[Item]) -> list[int]:
         )
         found = sketches.link_copies(job.root, keys, signatures, counts, job.threads)
         links += [(holder[keys[one]], holder[keys[other]]) for one, other in found]
-    thumbnails: dict[str, bytes] = {}
-    for path in job.inputs["shards"]:
-        thumbnails |= shards.read_thumbnails(path)
-    in_order = [thumbnails[item.address.features_key] for item in good]
-    del thumbnails
-    return copies.find_copies(in_order, job.settings.copies, links)
+    in_order = [item.address.features_key for item in good]
+    thumbnails = shards.Thumbnails(job.inputs["shards"], in_order, job.root / STATE)
+    return copies.find_copies(thumbnails, job.settings.copies, links)
