@@ -1,4 +1,4 @@
-"""Files of each released format keep opening. format_1/ holds tiny synthetic studies; never rewrite them."""
+"""Files of each released format keep opening. format_*/ hold tiny synthetic studies; never rewrite them."""
 
 import tarfile
 from pathlib import Path
@@ -9,7 +9,7 @@ import pytest
 
 import radloom as api
 from radloom import probes
-from radloom.cache import arrays
+from radloom.cache import arrays, sketches, tile_files
 from radloom.cache.feature_files import read_features
 from radloom.cohort.table import read_table
 from radloom.features.registry import default_families
@@ -20,6 +20,7 @@ from support.running import radloom, rows
 
 STORED = Path(__file__).with_name("format_1")
 MASK = disc((16, 16), 6)
+pytestmark = pytest.mark.filterwarnings("ignore:The model was saved by another scikit-learn")
 
 
 @pytest.fixture
@@ -57,13 +58,36 @@ def test_the_model_scores_pictures_and_volumes_as_it_did_and_refuses_what_has_ch
         model.predict([(oblong, masks)])
 
 
-@pytest.mark.filterwarnings("ignore:The model was saved by another scikit-learn")
 @pytest.mark.parametrize("name", ["tree", "bagging"])
 def test_stored_trees_score_as_they_did(name):
     with tarfile.open(STORED / "trees.tar.xz") as archive:
         archive.extractall(".", filter="data")
     now, then = api.load_model(name).predict("new.csv"), pd.read_csv(f"{name}.csv")
     np.testing.assert_allclose(now.filter(like="probability"), then.filter(like="probability"), atol=1e-5)
+
+
+@pytest.mark.parametrize("study", ["pictures", "volumes"])
+def test_the_files_and_models_of_format_2(study):
+    """By 0.2.0. The pictures' model has a finder, a covariate and ComBat. One case's files are kept."""
+    with tarfile.open(STORED.with_name("format_2") / "studies.tar.xz") as archive:
+        archive.extractall(".", filter="data")
+    results = Path(study, "results")
+    now, then = api.load_model(results).predict(f"{study}/new.csv"), pd.read_csv(f"{study}/scores.csv")
+    np.testing.assert_allclose(now.filter(like="probability"), then.filter(like="probability"), atol=2e-3)
+
+    (described,), (measured,) = results.glob("preprocessed/*/*.json"), results.glob("features/*/*.parquet")
+    image, _ = arrays.read(results, described.stem, arrays.read_description(results, described.stem))
+    file = read_features(measured)
+    first = pd.read_parquet(results / "features.parquet").iloc[0]
+    assert first.tolist()[-len(file.values) :] == pytest.approx(file.values.tolist(), nan_ok=True)
+    if study == "volumes":
+        assert len(image.values) > 1
+        return
+    np.testing.assert_allclose(now[["x", "y"]], then[["x", "y"]], atol=0.5)
+    tiles = [path.relative_to(results).as_posix() for path in results.glob("features/*/*.tiles.npy")]
+    assert len(tile_files.hashes_of_whole(results, tiles)) == 1
+    (sketch,) = results.glob("preprocessed/*/*.sketch")
+    assert sketches.read(results, sketch.stem) is not None
 
 
 def test_a_whole_results_folder_verifies_explains_predicts_and_reruns(released):
