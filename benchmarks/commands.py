@@ -96,6 +96,6 @@ def run() -> Iterator[Row]:
         "features", public("all-mias"), "--cores", 2, "--set", "preprocess.size=native", "--set", FIVE
     )
     theirs = command(sys.executable, "-P", Path(__file__).with_name("peers.py"), public("all-mias")).seconds
-    yield at_least("`radloom features` on mini-MIAS, against the baseline script", ours, theirs, 8, "s")
+    yield at_least("`radloom features` on mini-MIAS, against the baseline script", ours, theirs, 12, "s")
     seconds = cold("run", public("brain-253"), "--cores", 2)
     yield Row("`radloom run` on brain-253", f"{seconds:.0f} s", "90 s", seconds < 90)

@@ -217,9 +217,9 @@ def bounding_box(stack: Array) -> tuple[slice, slice, slice] | None:
     slices = np.flatnonzero(stack.any(axis=(1, 2)))
     if not len(slices):
         return None
-    shadow = np.asarray(stack[slices[0] : slices[-1] + 1].any(axis=0))
-    first, second, third = (
-        slice(int(held[0]), int(held[-1]) + 1)
-        for held in (slices, np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0)))
-    )
+    held_slices = stack[slices[0] : slices[-1] + 1]
+    shadow = held_slices[0] if len(held_slices) == 1 else np.asarray(held_slices.any(axis=0))
+    rows = np.flatnonzero(shadow.any(axis=1))
+    columns = np.flatnonzero(shadow[rows[0] : rows[-1] + 1].any(axis=0))
+    first, second, third = (slice(int(held[0]), int(held[-1]) + 1) for held in (slices, rows, columns))
     return first, second, third

@@ -33,9 +33,9 @@ LOST_IN_RIPPLES = (
 def select(mask: Image, label: int | None) -> Array:
     """On the mask's own grid: the pixels of that label, or of any."""
     values = _numbers(mask)
-    if values.size < LARGE or len(values) == 1 or label == 0:
+    if values.size < LARGE or label == 0:
         return _select(values, mask, label)
-    # Of a large volume, only the labels are looked at, with enough of the outside to judge them.
+    # Of a large mask, only the labels are looked at, with enough of the outside to judge them.
     inside = np.zeros(values.shape, bool)
     if box := bounding_box(values):
         margins = tuple((side.stop - side.start) // 2 + 4 for side in box)

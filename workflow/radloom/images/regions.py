@@ -29,7 +29,7 @@ def region(image: Image, masks: Sequence[Mask], label: Label) -> Array:
     if named:
         chosen = choose([item for mask in named for item in mask.items], label)
         parts += [_place_structure(image, structure.draw(image)) for structure in chosen]
-    if not (found := [part for part in parts if part is not None and bounding_box(part)]):
+    if not (found := [part for part in parts if part is not None and part.any()]):
         raise EmptyMask(
             "its mask is empty" if label is None or named else f"its mask has no pixel of value {label}"
         )

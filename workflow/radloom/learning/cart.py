@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from radloom.base import Array
-from radloom.features.compiled import kernel
+from radloom.compiling import kernel
 
 LEAF = -1  # in place of a node's feature
 NOBODY = np.uint32(2**32 - 1)

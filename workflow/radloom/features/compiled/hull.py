@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from radloom.base import Array
-from radloom.features.compiled import kernel
+from radloom.compiling import kernel
 
 # Numba compiles a function again for each literal that it is called with, so indices are made int64.
 type Index = Any

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radloom.base import Array
-from radloom.features.compiled import kernel
+from radloom.compiling import kernel
 
 
 @kernel

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from radloom.base import Array
-from radloom.features.compiled import kernel
+from radloom.compiling import kernel
 
 
 @kernel

@@ -8,7 +8,7 @@ the region. Indices are unsigned, which spares Numba its test for negative ones.
 import numpy as np
 
 from radloom.base import Array
-from radloom.features.compiled import kernel
+from radloom.compiling import kernel
 
 
 @kernel
