@@ -125,20 +125,23 @@ class Measurer:
             "marks": "none" if self.about.masked else "auto",
             "masks": "auto" if self.about.masked else "none",
         }
-        if not any("volume" in kind for kind in self.about.probes or ()):
-            fixed = {**fixed, "series": "none"}  # a model of slices scores slices
-            if (
-                isinstance(stored := self.about.settings["preprocess"], dict)
-                and stored.get("slices") == "auto"
-            ):
-                fixed = {**fixed, "preprocess": {"slices": "all"}}  # and a stack by their mean, not in 3D
         # The labels must come from the column that they came from in the study, whatever else the sheet has.
         label = self.about.roles.get("label", "label")
         pinned = {} if canonical(label) == "label" else {"label": label}
         pinned["scan"] = self.about.roles["scan"] if self.about.scans else "none"
-        settings = load(AS_FORMAT_1, self.about.settings, fixed, {"columns": pinned}, *overrides)
+        settings = load(
+            AS_FORMAT_1, self.about.settings, fixed, self._as_slices(), {"columns": pinned}, *overrides
+        )
         self._check_parts(settings)
         return settings
+
+    def _as_slices(self) -> Layer:
+        """A model of pictures scores a series slice by slice, and a stack by its slices' mean, not in 3D."""
+        if any("volume" in kind for kind in self.about.probes or ()):
+            return {}
+        steps = self.about.settings["preprocess"]
+        automatic = isinstance(steps, dict) and steps.get("slices") == "auto"
+        return {"series": "none", "preprocess": {"slices": "all"} if automatic else {}}
 
     def _check_parts(self, settings: Settings) -> None:
         """A new cohort's masks may number the regions otherwise, but must have the model's."""

@@ -88,7 +88,8 @@ def _parts(predictions: Sequence[Prediction], labelled: list[int]) -> tuple[dict
     new = [at for at in labelled if not predictions[at].seen.image_id]
     namesakes = [at for at in labelled if predictions[at].seen.image_id and predictions[at].seen.only_by_name]
     unchecked = [predictions[at].case for at in new if not predictions[at].seen.comparable]
-    parts, notes = {UNCHECKED if unchecked else "new patients" if namesakes else "all": new}, []
+    tested = "new patients" if namesakes else "all"
+    parts, notes = {UNCHECKED if unchecked else tested: new}, []
     if namesakes:
         # Two hospitals can both have a patient 7, so their score is given too, if there is a test at all.
         parts[WITH_SHARED_IDS] = new + namesakes

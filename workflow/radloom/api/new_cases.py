@@ -162,12 +162,10 @@ def _read_frame(
 
 def _items(given: Any, masked: bool) -> list[Any]:
     """Each is an image, or an (image, mask) tuple."""
-    if isinstance(given, np.ndarray):  # of numbers, it is one picture or volume
-        return (
-            [given]
-            if given.dtype.kind not in "OU"
-            else [tuple(row) if np.ndim(row) == 1 else row for row in given]
-        )
+    if isinstance(given, np.ndarray):
+        if given.dtype.kind not in "OU":  # of numbers, it is one picture or volume
+            return [given]
+        return [tuple(row) if np.ndim(row) == 1 else row for row in given]
     is_pair = masked and isinstance(given, tuple) and len(given) == 2 and not isinstance(given[0], tuple)
     return [given] if is_pair or not isinstance(given, Iterable) or hasattr(given, "affine") else list(given)
 

@@ -1,5 +1,6 @@
 """Which features carry the signal."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -33,7 +34,8 @@ def importance(rows: list[Importance]) -> Figure:
 
 def top_features(dataset: Dataset) -> Figure:
     values, labels = dict(zip(dataset.columns, dataset.features.T, strict=True)), dataset.labels
-    canvas, grid = panels(PAGE, 2.2 * -(-len(values) // 3), -(-len(values) // 3), 3)
+    rows = math.ceil(len(values) / 3)
+    canvas, grid = panels(PAGE, 2.2 * rows, rows, 3)
     random, classes = np.random.default_rng(0), labels.classes[: len(COLOURS)]
     for (name, column), axes in zip(values.items(), grid.flat, strict=False):
         for at in range(len(classes)):

@@ -1,6 +1,7 @@
 """What all figures share."""
 
 import io
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -65,6 +66,6 @@ def heat_map(axes: Any, values: Any, digits: int, low: float, high: float) -> No
     for row, cells in enumerate(values if values.size <= 150 else ()):
         for column, value in enumerate(cells):
             ink = "white" if value > low + 0.6 * (high - low) else "black"
-            text = f"{value:,.{digits}f}" if value == value else ""
+            text = "" if math.isnan(value) else f"{value:,.{digits}f}"
             axes.text(column, row, text, ha="center", va="center", color=ink)
     axes.spines[:].set_visible(False)
