@@ -1,5 +1,7 @@
 """Tiles lie where they say, in the input's own pixels, however it is turned or resized on the way."""
 
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image as Pillow
@@ -7,7 +9,8 @@ from PIL import Image as Pillow
 from radloom.features.tiles.frame import LARGEST
 from radloom.images.image import Image
 from support.cohorts import disc, texture
-from support.lesions import tiles_of
+from support.lesions import picture, tiles_of
+from support.running import ROOT, call
 
 SMOOTH = 1  # the feature that is the picture, smoothed
 
@@ -90,6 +93,25 @@ def test_the_same_picture_always_gives_the_same_bytes():
         clutter.append(np.ones(1237 * size + 5, np.uint8))  # moves the next arrays in memory
         seen.add(tiles_of(image).tobytes())
     assert len(seen) == 1
+
+
+AFTER_OTHER_WORK = """
+import cv2, numpy as np, radloom
+from radloom.features.tiles import frame, maps
+from support.lesions import picture, tiles_of
+image = picture(0, 60)
+before = radloom.extract(image)
+cv2.log(np.ones((8, 8), np.float32))
+maps.make_tiles(frame.find_frame(image.astype(np.float32), 128, 96))
+np.save("tiles.npy", tiles_of(image))
+assert radloom.extract(image) == before
+"""
+
+
+def test_tiles_are_the_same_after_opencv_has_run_with_its_own_settings():
+    program = f"import sys; sys.path.insert(0, {str(ROOT / 'tests')!r}){AFTER_OTHER_WORK}"
+    call(sys.executable, "-c", program)
+    assert np.load("tiles.npy").tobytes() == tiles_of(picture(0, 60)).tobytes()
 
 
 def test_a_volume_has_none():

@@ -5,6 +5,7 @@ The mesh passes half-way between each voxel inside and its neighbours outside. S
 """
 
 import itertools
+import warnings
 from functools import cache, lru_cache
 
 import numpy as np
@@ -32,12 +33,13 @@ def _by_pattern(spacing: tuple[float, ...]) -> Array:
 @cache
 def _triangles() -> tuple[Array, Array, Array]:
     """In a cube of side 1: each triangle's pattern and vector area, and the volume of each pattern."""
-    meshes = [
-        skimage.measure.marching_cubes(
-            corners.reshape(2, 2, 2), 0.5, method="lorensen", gradient_direction="ascent"
-        )
-        for corners in PATTERNS[1:-1]
-    ]
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's, of scikit-image
+        meshes = [
+            skimage.measure.marching_cubes(
+                corners.reshape(2, 2, 2), 0.5, method="lorensen", gradient_direction="ascent"
+            )
+            for corners in PATTERNS[1:-1]
+        ]
     triangles = np.concatenate([vertices[faces] for vertices, faces, *_ in meshes], dtype=float)
     pattern = np.repeat(np.arange(1, 255), [len(faces) for _, faces, *_ in meshes])
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2

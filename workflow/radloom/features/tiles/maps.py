@@ -58,7 +58,8 @@ def _squash(values: Array, unit: float) -> Array:
     """asinh(values / unit): linear up to about `unit`, and logarithmic beyond. `np.arcsinh` is far slower."""
     size = np.abs(values) * np.float32(1 / unit)
     size += np.sqrt(size * size + 1)
-    return np.asarray(np.copysign(cv2.log(size), values))
+    # Not `cv2.log`: once it has run with IPP, it returns garbage without.
+    return np.asarray(np.copysign(np.log(size), values))
 
 
 def _smoothed(image: Array, tissue: Array) -> dict[int, Array]:

@@ -11,8 +11,6 @@ import numpy as np
 from radloom.base import Array
 from radloom.learning.finder.regimes import Regime
 
-BATCH = 256
-
 
 @dataclass
 class TileClassifier:
@@ -57,7 +55,7 @@ class Trainer:
         from_hidden = random.standard_normal((regime.hidden, kinds), np.float32) / 100
         self._parameters = [weights, np.zeros(weights.shape[1], np.float32), from_hidden]
         self._moments = [np.zeros((2, *each.shape), np.float32) for each in self._parameters]
-        self._noise = regime.noise * random.standard_normal(2 * BATCH * width, np.float32)
+        self._noise = regime.noise * random.standard_normal(2 * regime.batch * width, np.float32)
 
     def train(self, features: Array, kinds: Array, chances: Array) -> TileClassifier:
         """`kinds` count from 1, and 0 is the background. Each example is drawn with its chance."""
@@ -65,7 +63,7 @@ class Trainer:
         standard = features - self._centre
         standard /= self._scale
         targets = np.eye(self._kinds + 1, dtype=np.float32)[kinds, 1:]
-        for rows in random.choice(len(kinds), (regime.steps, BATCH), p=chances / chances.sum()):
+        for rows in random.choice(len(kinds), (regime.steps, regime.batch), p=chances / chances.sum()):
             batch = standard.take(rows, axis=0)
             start = random.integers(batch.size)  # fresh noise would cost more than the step
             batch += self._noise[start : start + batch.size].reshape(batch.shape)

@@ -9,6 +9,7 @@ STEPS_PER_PICTURE, FEWEST_STEPS = 2, 40
 class Regime(NamedTuple):
     hidden: int  # units
     steps: int  # in a round
+    batch: int = 256  # tiles in a step
     rate: float = 0.01
     noise: float = 0.5  # in standard deviations
     penalty: float = 0.002
@@ -22,7 +23,7 @@ class Regime(NamedTuple):
 MARKED = Regime(hidden=64, steps=400, background=128, hardest=12, weight=8)
 # Its own marks change from round to round, so are not worth learning for long.
 SELF_MARKED = Regime(hidden=32, steps=120, rounds=4, normals=120)
-NETWORK = Regime(hidden=16, steps=120, rate=0.002, noise=0.8, penalty=0.005)
+NETWORK = Regime(hidden=16, steps=120, batch=512, rate=0.002, noise=0.8, penalty=0.005)
 
 
 def regime_for(features: int, pictures: int, self_marked: bool) -> Regime:
