@@ -13,7 +13,7 @@ run: .venv/run.ready
 	$(BIN)/radloom run --config config.yaml
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # With this, `make test` also tests `features.network`. It installs PyTorch, and the tests fetch a small model.
 network: .venv/dev.ready

@@ -52,9 +52,10 @@ def write_scans(folder):
 STAND_INS = {"brain-253": write_pictures, "all-mias": write_films, "ibsi-ct": write_scans}
 
 
-# The examples' commands, but a study has two folds and not fifteen.
+# The examples' commands, but a study has two folds and not fifteen, and a preset has small pictures.
 QUICKER = f"""#!/bin/sh
 case $1 in run | evaluate) set -- "$@" --set evaluation.folds=2 --set evaluation.repeats=1 ;; esac
+case "$*" in *--preset*) set -- "$@" --set preprocess.size=64 --set evaluation.tree_search=grid ;; esac
 exec "{BIN / "radloom"}" "$@"
 """
 
