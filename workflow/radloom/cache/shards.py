@@ -3,7 +3,7 @@
 import base64
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile
@@ -15,9 +15,8 @@ from radloom.base import Array
 from radloom.cache import npz
 from radloom.cache.keys import Address
 from radloom.cache.paths import array_path, features_path
-from radloom.cache.tile_files import network_path, tiles_path
+from radloom.cache.tile_files import discard_damaged, network_path, tiles_path
 from radloom.cohort.case import Case, Scan
-from radloom.errors import RadloomError
 from radloom.images.facts import Facts
 from radloom.images.preprocess import THUMBNAIL
 from radloom.images.readers.files import Bundle, Hashed
@@ -123,34 +122,62 @@ def write_table(path: Path, measured: list[Measured], values: Array, sketches: A
     )
 
 
-def read_measured(path: Path) -> list[Measured]:
-    """Without their thumbnails, which are most of their size."""
-    return [replace(record, thumbnail="") for record in _read_whole(path)]
+class Tables:
+    """The shards' tables, as one. Values and thumbnails are too many to hold, so they wait in `scratch`."""
+
+    def __init__(self, paths: Sequence[Path], scratch: Path) -> None:
+        self._paths, self._scratch = paths, scratch
+        self._thumbnails = Spool(THUMBNAIL**2, scratch, np.uint8)
+        self._keys: list[list[str]] = []  # of each table's rows
+        self.records: dict[str, Measured] = {}  # by their key of features, and without their thumbnails
+        for path in paths:
+            records = typed_json.parse(_read_part(path, "measured").tobytes(), list[Measured])
+            self._keys.append([record.features_key for record in records])
+            for record in records:
+                self.records[record.features_key] = replace(record, thumbnail="")
+                if not record.reason:
+                    pixels = base64.b64decode(record.thumbnail)
+                    self._thumbnails[record.features_key] = np.frombuffer(pixels, np.uint8)
+
+    def thumbnails(self, keys: list[str]) -> Sequence[bytes]:
+        return _Thumbnails(self._thumbnails, keys)
+
+    def rows(self, part: str, keys: Sequence[str]) -> Array:
+        """Those of one array of the tables, such as `signatures`, in the order of the keys."""
+        like = _read_part(self._paths[0], part)
+        found = np.empty((len(keys), *like.shape[1:]), like.dtype)
+        position = {key: at for at, key in enumerate(keys)}
+        for key, row in self._each_row(part):
+            if key in position:
+                found[position[key]] = row
+        return found
+
+    def values(self, columns: int) -> Spool:
+        """Each part's features, by its key."""
+        values = Spool(columns, self._scratch)
+        values.update(self._each_row("values"))
+        return values
+
+    def _each_row(self, part: str) -> Iterator[tuple[str, Array]]:
+        for path, keys in zip(self._paths, self._keys, strict=True):
+            yield from zip(keys, _read_part(path, part), strict=True)
 
 
-class Thumbnails(Sequence[bytes]):
-    """Those that these tables hold for these keys of features. Many of them wait in the folder `scratch`."""
-
-    def __init__(self, tables: Iterable[Path], keys: list[str], scratch: Path) -> None:
-        self._keys, self._spool = keys, Spool(THUMBNAIL**2, scratch, np.uint8)
-        for record in (record for path in tables for record in _read_whole(path) if not record.reason):
-            self._spool[record.features_key] = np.frombuffer(base64.b64decode(record.thumbnail), np.uint8)
+@dataclass
+class _Thumbnails(Sequence[bytes]):
+    spool: Spool
+    keys: list[str]
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self.keys)
 
     def __getitem__(self, at: int) -> bytes:  # type: ignore[override]
-        return self._spool[self._keys[at]].tobytes()
+        return self.spool[self.keys[at]].tobytes()
 
 
-def _read_whole(path: Path) -> list[Measured]:
-    return typed_json.parse(read_part(path, "measured").tobytes(), list[Measured])
-
-
-def read_part(path: Path, name: str) -> Array:
+def _read_part(path: Path, name: str) -> Array:
     try:
         with np.load(path) as table:
             return np.asarray(table[name])
     except BadZipFile, ValueError, KeyError:
-        path.unlink()
-        raise RadloomError(f"{path} was damaged. Run the same command again, which rebuilds it.") from None
+        discard_damaged(path)

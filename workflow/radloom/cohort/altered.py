@@ -15,6 +15,7 @@ from radloom.images.sketch import KEYPOINTS, picture_of
 
 VOTE_BITS, MATCH_BITS = 22, 40  # the most of a signature's 128 that may differ
 SORTINGS, NEIGHBOURS = 8, 2
+KEYPOINTS_AT_ONCE, IMAGES_AT_ONCE = 2**18, 1000
 LEAST_VOTES, LEAST_MATCHES = 2, 4
 TRIES = 2  # pairs tried for each picture in a round
 MOST_ZOOM, MOST_STRETCH, LEAST_OVERLAP = 2.5, 2.0, 0.4
@@ -63,28 +64,49 @@ def _vote(signatures: Array, counts: Array) -> Array:
     Sorted by 32 of their bits, near signatures tend to land side by side, and over several sortings do.
     """
     present = np.broadcast_to((np.arange(KEYPOINTS) < counts[:, None])[:, None], signatures.shape[:3])
-    items, flat = np.flatnonzero(present).astype(np.uint32), signatures.reshape(-1, 2)
-    quarters = flat.view(np.uint16)
-    ballots = [np.empty(0, np.int64)]
+    items = np.flatnonzero(present).astype(np.uint32)
+    ballots = []
     for sorting in range(SORTINGS):
-        keys = np.empty((len(items), 2), "<u4")  # sorted as one number, with the item in its low half
-        keys[:, 0] = items
-        keys[:, 1] = quarters[items, sorting].astype(np.uint32) << 16 | quarters[items, (sorting + 1) % 8]
-        keys.view("<u8").ravel().sort()
-        order = keys[:, 0]
-        low, high = flat.take(order, axis=0).T
-        for gap in range(1, NEIGHBOURS + 1):
-            differing = np.bitwise_count(low[gap:] ^ low[:-gap]) + np.bitwise_count(high[gap:] ^ high[:-gap])
-            near = np.flatnonzero(differing <= VOTE_BITS)
-            both = np.sort([order[near], order[near + gap]], axis=0).astype(np.int64)
-            (one, other), facing, (keypoint, _) = np.unravel_index(both, signatures.shape[:3])
-            pair = (one * len(counts) + other) * 2 + (facing[0] != facing[1])
-            ballots.append((pair * KEYPOINTS + keypoint)[one != other])
-    cast = np.sort(np.concatenate(ballots))
-    one_per_keypoint = cast[np.diff(cast, prepend=-1) > 0]
-    pairs, votes = np.unique(one_per_keypoint // KEYPOINTS, return_counts=True)
-    ranked = pairs[np.argsort(-votes, kind="stable")[: np.count_nonzero(votes >= LEAST_VOTES)]]
+        order = _sorted(signatures, items, sorting)
+        for start in range(0, len(order) + 1, KEYPOINTS_AT_ONCE):
+            ballots.append(_ballots(signatures, order[start : start + KEYPOINTS_AT_ONCE + NEIGHBOURS]))
+    pairs, votes = np.hstack(list(_count(ballots, len(counts))))
+    ranked = pairs[np.argsort(-votes, kind="stable")]
     return np.column_stack(np.unravel_index(ranked, (len(counts), len(counts), 2)))
+
+
+def _sorted(signatures: Array, items: Array, sorting: int) -> Array:
+    """The `items`, which number the signatures, in the order of this sorting's bits."""
+    quarters = signatures.reshape(-1, 2).view(np.uint16)
+    keys = np.empty((len(items), 2), "<u4")  # sorted as one number, with the item in its low half
+    keys[:, 0] = items
+    keys[:, 1] = quarters[items, sorting].astype(np.uint32) << 16 | quarters[items, (sorting + 1) % 8]
+    keys.view("<u8").ravel().sort()
+    return keys[:, 0]
+
+
+def _ballots(signatures: Array, order: Array) -> Array:
+    """Sorted numbers, each of which packs two near signatures' images, their facing and one keypoint."""
+    low, high = signatures.reshape(-1, 2).take(order, axis=0).T
+    ballots = []
+    for gap in range(1, NEIGHBOURS + 1):
+        differing = np.bitwise_count(low[gap:] ^ low[:-gap]) + np.bitwise_count(high[gap:] ^ high[:-gap])
+        near = np.flatnonzero(differing <= VOTE_BITS)
+        both = np.sort([order[near], order[near + gap]], axis=0).astype(np.int64)
+        (one, other), facing, (keypoint, _) = np.unravel_index(both, signatures.shape[:3])
+        pair = (one * len(signatures) + other) * 2 + (facing[0] != facing[1])
+        ballots.append((pair * KEYPOINTS + keypoint)[one != other])
+    return np.sort(np.concatenate(ballots))
+
+
+def _count(ballots: Sequence[Array], images: int) -> Iterator[Array]:
+    """The pairs with enough votes, above their votes. A few images at a time, to spare a copy of it all."""
+    for first in range(0, images + 1, IMAGES_AT_ONCE):
+        span = np.array([first, first + IMAGES_AT_ONCE]) * images * 2 * KEYPOINTS
+        cast = np.sort(np.concatenate([each[slice(*each.searchsorted(span))] for each in ballots]))
+        one_per_keypoint = cast[np.diff(cast, prepend=-1) > 0]
+        pairs, votes = np.unique(one_per_keypoint // KEYPOINTS, return_counts=True)
+        yield np.array([pairs, votes])[:, votes >= LEAST_VOTES]
 
 
 def is_copy(one: Array, other: Array, mirrored: bool) -> bool:

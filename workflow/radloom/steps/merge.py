@@ -30,20 +30,23 @@ MOST_LISTED = 10
 
 
 def run(job: Job) -> None:
-    cohort, measured = shards.read_cohort(job.input("cohort")), _read_measured(job)
-    items = [[Item(case, each, measured[each.features_key]) for each in own] for case, own in cohort]
+    cohort, tables = (
+        shards.read_cohort(job.input("cohort")),
+        shards.Tables(job.inputs["shards"], job.root / STATE),
+    )
+    items = [[Item(case, each, tables.records[each.features_key]) for each in own] for case, own in cohort]
     good = [item for own in items for item in own if not item.record.reason]
     scored = [item for item in good if not item.case.teaches]
     stop_on_bad([item for own in items for item in _bad(own)], job.settings, any_good=bool(scored))
     extractor = Extractor(job.settings.features, job.plan.masked)
     stop_on_mixed_units(job, scored, extractor)
     _write_marks(job, good)
-    del cohort, measured
-    repeats = _tie_copies(job, good)  # before the samples are made, so that memory never holds both
+    repeats, values = _tie_copies(job, tables, good), tables.values(job.plan.columns)
+    del cohort, tables  # so that memory never holds both these and the samples
     samples = [_sample_of_case(own, job.plan.parts) for own in items]
     stop_on_lost_regions(job.plan.parts, samples)
 
-    values, rows = _spool_values(job), _by_case(scored)
+    rows = _by_case(scored)
     meanings = {
         part.column(name): part.of(text)
         for part in job.plan.parts
@@ -57,12 +60,6 @@ def run(job: Job) -> None:
         job.write(job.output("stability"), stability_csv(stability))
     gather = partial(_gather, job, rows, values)
     write_table(job, samples, gather, meanings, notes, codes=codes, stability=stability)
-
-
-def _read_measured(job: Job) -> dict[str, shards.Measured]:
-    return {
-        record.features_key: record for path in job.inputs["shards"] for record in shards.read_measured(path)
-    }
 
 
 def _absent(items: list[Item]) -> Collection[Part]:
@@ -103,15 +100,6 @@ def _sample(case: Case, part: Part, item: Item | None, absent: bool) -> Sample:
     return sample
 
 
-def _spool_values(job: Job) -> Spool:
-    """Each part's, by its key. A row group of the table draws on every shard."""
-    values = Spool(job.plan.columns, job.root / STATE)
-    for path in job.inputs["shards"]:
-        keys = (record.features_key for record in shards.read_measured(path))
-        values.update(zip(keys, shards.read_part(path, "values"), strict=True))
-    return values
-
-
 def _gather(job: Job, cases: shards.AddressedCases, values: Spool, start: int, stop: int) -> Array:
     """Those rows of the table, with each part's columns side by side. Those of a missing part are NaN."""
     rows = np.full((stop - start, len(job.plan.parts), job.plan.columns), np.nan)
@@ -142,7 +130,7 @@ def _write_marks(job: Job, good: list[Item]) -> None:
     job.write(job.output("marks"), typed_json.dump(marks, dict[str, list[Mark]]))
 
 
-def _tie_copies(job: Job, good: list[Item]) -> list[Note]:
+def _tie_copies(job: Job, tables: shards.Tables, good: list[Item]) -> list[Note]:
     """Cases are tied if any scan of one shows the picture of any scan of the other."""
     scans: dict[tuple[str, str], Item] = {}
     for item in good:
@@ -150,11 +138,11 @@ def _tie_copies(job: Job, good: list[Item]) -> list[Note]:
     cases = {item.case.image_id: item.case for item in good}
     position = {name: at for at, name in enumerate(cases)}
     owners = [position[name] for name, _ in scans]
-    heads = _find_copies(job, list(scans.values()))
+    heads = _find_copies(job, tables, list(scans.values()))
     return copies.tie_copies(list(cases.values()), copies.among_owners(owners, heads))
 
 
-def _find_copies(job: Job, good: list[Item]) -> list[int]:
+def _find_copies(job: Job, tables: shards.Tables, good: list[Item]) -> list[int]:
     """For each, the first that shows its picture: by file, by thumbnail, and by keypoints."""
     # Blank files of two patients are identical by chance.
     blank = (item.record.facts and item.record.facts.blank for item in good)
@@ -163,16 +151,11 @@ def _find_copies(job: Job, good: list[Item]) -> list[int]:
     )
     links = [(at, head) for at, head in enumerate(join(files)) if at != head]
     if good[0].address.sketch_key:
-        row_of = {key: at for at, key in enumerate(_read_measured(job))}
         holder = {item.address.sketch_key: at for at, item in enumerate(good)}
         keys = sorted(holder)  # so that the answer does not depend on the images' names
-        rows = [row_of[good[holder[key]].address.features_key] for key in keys]
-        signatures, counts = (
-            np.concatenate([shards.read_part(path, part) for path in job.inputs["shards"]])[rows]
-            for part in ("signatures", "counts")
-        )
+        rows = [good[holder[key]].address.features_key for key in keys]
+        signatures, counts = tables.rows("signatures", rows), tables.rows("counts", rows)
         found = sketches.link_copies(job.root, keys, signatures, counts, job.threads)
         links += [(holder[keys[one]], holder[keys[other]]) for one, other in found]
-    in_order = [item.address.features_key for item in good]
-    thumbnails = shards.Thumbnails(job.inputs["shards"], in_order, job.root / STATE)
+    thumbnails = tables.thumbnails([item.address.features_key for item in good])
     return copies.find_copies(thumbnails, job.settings.copies, links)
