@@ -10,14 +10,12 @@ import numpy as np
 
 from radloom.base import Array
 from radloom.cohort.case import Case, Cohort
-from radloom.cohort.labels import GAPS, usual_spellings
-from radloom.cohort.numbers import GROUPED
+from radloom.cohort.labels import usual_spellings
+from radloom.cohort.numbers import GROUPED, NO_NUMBER, NO_TEXT
 from radloom.cohort.roles import plain
 from radloom.errors import RadloomError
 from radloom.wording import canonical, count, some
 
-NO_TEXT = GAPS | {"", "-"}
-NO_NUMBER = NO_TEXT | {"none", "unknown", "missing", "nd", "#div/0!", "#num!", "#value!"}
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
 DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")  # 1,234 could be a thousand
 POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from radloom.cohort.case import Cohort
+from radloom.cohort.numbers import GAPS
 from radloom.cohort.settings import CohortSettings
 from radloom.wording import SPELT_NUMBER, canonical, count, normalise, some
 
@@ -17,7 +18,6 @@ UNEVENTFUL = re.compile(
     r"alive|living|surviv(ed|ors?)|censored|stable|wild[ _-]?type|wt|low([ _-]?(grade|risk))?|lgg"
     r"|(disease|event|recurrence|relapse|progression)[ _-]?free|non(respon|recur|progress|invasive)\w*"
 )
-GAPS = {"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "."}
 MOST_CLASSES = 50
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from radloom.cohort.case import Case, Cohort, Scan
 from radloom.cohort.given_split import SPLITS
-from radloom.cohort.labels import GAPS
+from radloom.cohort.numbers import GAPS
 from radloom.cohort.roles import SYNONYMS, find_roles, plain
 from radloom.cohort.settings import CohortSettings
 from radloom.cohort.sheet import open_sheet

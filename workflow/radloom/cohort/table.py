@@ -14,7 +14,7 @@ from radloom.cohort import labels
 from radloom.cohort.case import Case, Cohort
 from radloom.cohort.discover import settle
 from radloom.cohort.giveaways import Rows, screen
-from radloom.cohort.numbers import GROUPED
+from radloom.cohort.numbers import GROUPED, NO_NUMBER
 from radloom.cohort.parquet import ParquetColumns
 from radloom.cohort.roles import ROLE_OF, find_roles, plain
 from radloom.cohort.settings import CohortSettings
@@ -24,7 +24,6 @@ from radloom.errors import RadloomError
 from radloom.spool import Spool
 from radloom.wording import TRUTHS, count, some
 
-GAPS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "#div/0!", "#num!"]
 NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 LIKE_A_NUMBER = "[-+$€£(]?\\d[\\d.,'\\s\xa0\u202f]*(e[+-]?\\d+)?[-%)]?"
 THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
@@ -160,7 +159,7 @@ def _numbers(
         column = table.column(name)
         if not pd.api.types.is_numeric_dtype(column):
             text = column.astype("str").fillna("").str.lower().str.replace("[−–]", "-", regex=True)
-            text = text[~text.isin(GAPS)]
+            text = text[~text.isin(NO_NUMBER)]
             numeric = text.str.fullmatch(NUMBER)
             if not numeric.all():
                 text = _spelt_plainly(text)
