@@ -42,10 +42,14 @@ class Cases(Protocol):
     def with_columns(self, columns: list[str]) -> Cases: ...
 
 
+def blocks_of(rows: Array, size: int = BLOCK_ROWS) -> list[Array]:
+    """There is at least one block, which may be empty."""
+    return np.split(rows, range(size, len(rows), size))
+
+
 def in_blocks(cases: Cases, rows: Array | None = None) -> Iterator[Dataset]:
-    """All the cases, or these `rows`, a few at a time. There is at least one block, which may be empty."""
-    rows = np.arange(len(cases)) if rows is None else rows
-    return (cases[block] for block in np.split(rows, range(BLOCK_ROWS, len(rows), BLOCK_ROWS)))
+    """All the cases, or these `rows`, a few at a time."""
+    return (cases[block] for block in blocks_of(np.arange(len(cases)) if rows is None else rows))
 
 
 @dataclass

@@ -17,7 +17,7 @@ from radloom.learning import tuning
 from radloom.learning.blocks import Blocks
 from radloom.learning.calibration import Calibration, calibrate
 from radloom.learning.combat import ComBat, fit_combat
-from radloom.learning.dataset import Cases, Dataset, in_blocks
+from radloom.learning.dataset import Cases, Dataset, blocks_of, in_blocks
 from radloom.learning.feature_sets import OF_NETWORK
 from radloom.learning.folds import Fold, inner_folds_keep_every_class
 from radloom.learning.learners import LEARNERS, Context, Parameters, Steps
@@ -67,7 +67,7 @@ def _scores(name: str, pipeline: Pipeline, dataset: Dataset) -> Array:
     learner = LEARNERS[name]
     if not len(X := learner.sees(dataset)):
         return np.empty((0, len(pipeline[-1].classes_)))
-    blocks = (X[start : start + ROWS_AT_ONCE] for start in range(0, len(X), ROWS_AT_ONCE))
+    blocks = blocks_of(X, ROWS_AT_ONCE)
     with unchecked():
         return np.concatenate([learner.scores(pipeline[-1], pipeline[:-1].transform(x)) for x in blocks])
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from radloom.base import Array
+from radloom.learning.dataset import blocks_of
 
 MOST_DEVIATIONS = 6  # so that one wild feature does not decide
 SAMPLE, ROWS_AT_ONCE = 1000, 5000
@@ -39,7 +40,7 @@ class Novelty:
 
     def scores(self, features: Array, thumbnails: Array, groups: Array | None = None) -> Array:
         """0 is typical. With `groups`, a case is not compared with its own group."""
-        parts = (slice(start, start + ROWS_AT_ONCE) for start in range(0, len(features), ROWS_AT_ONCE))
+        parts = blocks_of(np.arange(len(features)), ROWS_AT_ONCE)
         distances = [
             self._distances(features[at], thumbnails[at], None if groups is None else groups[at])
             for at in parts

@@ -54,8 +54,13 @@ class Design:
         for repeat, assigned in enumerate(self.assignment, 1):
             for number in np.unique(assigned[assigned > 0]).tolist():
                 test = np.flatnonzero(assigned == number)
-                apart = ~np.isin(labels.groups, labels.groups[test])
+                apart = apart_from(test, labels.groups)
                 yield Part(repeat, number, np.flatnonzero((assigned != UNUSED) & apart), test)
+
+
+def apart_from(test: Array, groups: Array) -> Array:
+    """Which cases may be trained on: those that share no group with the `test` cases."""
+    return ~np.isin(groups, groups[test])
 
 
 def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSettings) -> Design:
@@ -189,7 +194,7 @@ def _cross_validation(labels: Labels, settings: EvaluationSettings) -> Design:
 
 
 def _by_user(labels: Labels, test: Array) -> Design:
-    shared = ~test & np.isin(labels.groups, labels.groups[test])
+    shared = ~test & ~apart_from(test, labels.groups)
     assigned = np.select([test, shared], [1, UNUSED], TRAIN_ONLY)
     description = (
         f"the given split ({np.sum(assigned == TRAIN_ONLY):,} training and {test.sum():,} test images)"

@@ -9,7 +9,7 @@ from radloom import typed_json
 from radloom.base import Array
 from radloom.cohort.likenesses import Likenesses
 from radloom.learning import saved_model
-from radloom.learning.dataset import BLOCK_ROWS, Cases
+from radloom.learning.dataset import Cases, blocks_of
 from radloom.learning.model import Model
 from radloom.learning.novelty import Novelty, sample_of
 from radloom.learning.outcome import at_operating_point
@@ -87,7 +87,7 @@ def _novelty(cases: Cases, thumbnails: Array, training: Array) -> Array:
     """How unlike the training cases of other groups each case is."""
     known, groups = training[sample_of(len(training))], cases.labels.groups
     novelty = Novelty(cases[known].features, thumbnails[known], groups[known])
-    blocks = (slice(start, start + BLOCK_ROWS) for start in range(0, len(cases), BLOCK_ROWS))
+    blocks = blocks_of(np.arange(len(cases)))
     return np.concatenate([novelty.scores(cases[at].features, thumbnails[at], groups[at]) for at in blocks])
 
 

@@ -12,6 +12,7 @@ from radloom.cohort.case import Case
 from radloom.cohort.groups import assign_groups
 from radloom.errors import RadloomError
 from radloom.images.perturbation import KINDS
+from radloom.learning.splits import apart_from
 from radloom.notes import Note
 from radloom.results.job import Job
 from radloom.scoring.icc import icc
@@ -47,14 +48,14 @@ def measure_stability(
 
 def _training_rows(cases: Sequence[Case], scheme: str) -> list[int]:
     """All, except under the user's split. A case that is tied to a test case is no training case."""
-    groups = assign_groups(cases)
-    tested = {group for case, group in zip(cases, groups, strict=True) if case.split == "test"}
-    rows = [at for at, group in enumerate(groups) if scheme != "auto" or group not in tested]
+    groups = np.unique(assign_groups(cases), return_inverse=True)[1]
+    test = np.array([scheme == "auto" and case.split == "test" for case in cases])
+    rows = np.flatnonzero(apart_from(test, groups)).tolist()
     if len(rows) < 2:
         raise RadloomError(
             "An ICC needs two or more cases outside any test part. Add some, or drop `stability`."
         )
-    return rows
+    return list(rows)
 
 
 def _check(features: list[FeatureStability], least: float | None) -> None:

@@ -8,6 +8,7 @@ from radloom.learning.calibration import calibrate
 from radloom.learning.dataset import Dataset
 from radloom.learning.finder.kinds import normal_classes
 from radloom.learning.finder.model import Finder, pool
+from radloom.learning.finder.regimes import MOST_LESSONS
 from radloom.learning.finder.teaching import Lesson, teach
 from radloom.learning.fitting import uncalibrated, unchecked
 from radloom.learning.folds import NEVER_HELD, Fold, held_out_folds, inner_folds_keep_every_class
@@ -15,7 +16,6 @@ from radloom.learning.logistic import Logistic
 from radloom.learning.outcome import Outcome, decide
 from radloom.learning.settings import EvaluationSettings
 
-MOST_LESSONS = 400  # pictures with lesions that teach one tile classifier, and as many without
 POOLING_C = 0.02  # a strong penalty, since the pooled numbers are much alike
 
 
@@ -71,7 +71,7 @@ def _lessons(dataset: Dataset, fold: Fold) -> tuple[list[Lesson], Array, int]:
 def _some(lessons: list[Lesson]) -> list[Lesson]:
     """Bounds the time. They come in a stratified random order, and those with marks teach the most."""
     abnormal = sorted((each for each in lessons if each.kind), key=lambda each: not each.picture.marks)
-    normal = [each for each in lessons if not each.kind and not each.picture.marks]
+    normal = [each for each in lessons if each.is_normal]
     return abnormal[:MOST_LESSONS] + normal[:MOST_LESSONS]
 
 

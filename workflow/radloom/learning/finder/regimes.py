@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 WIDE = 300  # features: more than this come from a network
+MOST_LESSONS = 400  # pictures with lesions that teach one tile classifier, and as many without
 STEPS_PER_PICTURE, FEWEST_STEPS = 2, 40
 
 
@@ -16,7 +17,7 @@ class Regime(NamedTuple):
     rounds: int = 3
     background: int = 48  # tiles from each picture
     hardest: int = 6  # of those, the ones that the classifier most takes for lesions
-    normals: int = 400  # pictures without lesions in a round, which are drawn anew for each
+    normals: int = MOST_LESSONS  # pictures without lesions in a round, which are drawn anew for each
     weight: int = 4  # of the background, against all the lesions
 
 

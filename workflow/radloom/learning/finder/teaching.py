@@ -28,6 +28,10 @@ class Lesson(NamedTuple):
     kind: int  # of its lesions, from 1. A normal picture has 0
     weight: float = 1  # of its background
 
+    @property
+    def is_normal(self) -> bool:
+        return not self.kind and not self.picture.marks
+
 
 class Examples(NamedTuple):
     features: Array
@@ -66,11 +70,11 @@ def teach(lessons: Sequence[Lesson], kinds: int, random: np.random.Generator) ->
 
 def _for_a_round(lessons: Sequence[Lesson], regime: Regime, random: np.random.Generator) -> Sequence[Lesson]:
     """Of many normal pictures, a few stand for them all. They must still outweigh the others as much."""
-    normal = [each for each in lessons if not each.kind and not each.picture.marks]
+    normal = [each for each in lessons if each.is_normal]
     if len(normal) <= regime.normals:
         return lessons
     drawn, weight = random.permutation(len(normal))[: regime.normals], len(normal) / regime.normals
-    others = [each for each in lessons if each.kind or each.picture.marks]
+    others = [each for each in lessons if not each.is_normal]
     return others + [normal[at]._replace(weight=weight) for at in drawn]
 
 
