@@ -5,7 +5,8 @@ BIN := .venv/bin
 # The pins are constraints, so that `make run` does not install the test tools.
 INSTALL := $(BIN)/python -m pip install --quiet --compile --constraint envs/requirements.txt
 # Or the first study would wait for Numba.
-COMPILE_TREES := import numpy; from radloom.learning.forest import Forest; Forest(1).fit(numpy.eye(2), [0, 1])
+COMPILE := import numpy; from radloom.learning import forest, logistic; \
+	[learner.fit(numpy.eye(2), [0, 1]) for learner in (forest.Forest(1), logistic.Logistic())]
 
 .PHONY: run test network lint format bench docs pins
 
@@ -49,7 +50,7 @@ pins:
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q workflow
-	$(BIN)/python -c "$(COMPILE_TREES)"
+	$(BIN)/python -c "$(COMPILE)"
 	touch $@
 
 .PRECIOUS: .venv/%.ready

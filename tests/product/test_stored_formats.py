@@ -58,9 +58,9 @@ def test_the_model_scores_pictures_and_volumes_as_it_did_and_refuses_what_has_ch
         model.predict([(oblong, masks)])
 
 
-@pytest.mark.parametrize("name", ["tree", "bagging"])
-def test_stored_trees_score_as_they_did(name):
-    with tarfile.open(STORED / "trees.tar.xz") as archive:
+@pytest.mark.parametrize("name", ["tree", "bagging", "logistic", "kernel"])
+def test_stored_learners_score_as_they_did(name):
+    with tarfile.open(STORED / "learners.tar.xz") as archive:
         archive.extractall(".", filter="data")
     now, then = api.load_model(name).predict("new.csv"), pd.read_csv(f"{name}.csv")
     np.testing.assert_allclose(now.filter(like="probability"), then.filter(like="probability"), atol=1e-5)

@@ -47,7 +47,7 @@ def calibrate(scores: Array, y: Array) -> Calibration:
     by_class = np.ascontiguousarray(relative.T) / spread
 
     def loss(point: Array) -> tuple[float, Array]:
-        logs = log_softmax(point[0] * by_class + point[1:, None])
+        logs = _log_softmax(point[0] * by_class + point[1:, None])
         error = np.exp(logs) - targets
         gradient = np.append(np.vdot(error, by_class), error.sum(axis=1))
         return -float(np.vdot(targets, logs)) / len(y), gradient / len(y)
@@ -57,7 +57,7 @@ def calibrate(scores: Array, y: Array) -> Calibration:
     return Calibration(float(point[0] / spread), (point[1:] - point[0] / spread * centre).tolist())
 
 
-def log_softmax(scores: Array) -> Array:
+def _log_softmax(scores: Array) -> Array:
     """Of (classes, rows). NumPy is quickest along long rows, and SciPy's has a large fixed cost."""
     shifted = scores - scores.max(axis=0)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))

@@ -171,7 +171,7 @@ def _kernel(context: Context) -> Steps:
     seed = context.settings.seed
     steps = {
         "features": RBFSampler(gamma=1 / context.columns, n_components=512, random_state=seed),
-        "classify": LinearSVC(class_weight=context.weight, random_state=seed),
+        "classify": LinearSVC(dual=False, class_weight=context.weight),  # the dual is slow at a high C
     }
     return Steps(steps, {"features__gamma": context.gammas(0.1, 0.5), "classify__C": [0.3, 3.0]})
 

@@ -193,9 +193,7 @@ def _member(
         else train(item.classifier, item.parameters, training, settings)
     )
     if isinstance(stored, format_1.Stored):
-        pipeline[0].statistics_ = stored.means  # so that another study's file is noticed
-        if stored.trees:
-            pipeline[-1].plant(stored.trees)
+        stored.put_into(pipeline)
     check_pipeline(pipeline, item.classifier, training, settings)
     return Fitted(
         item.classifier, pipeline, item.parameters, item.calibration, np.empty(0), columns, correction
