@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 import pywt
+import scipy
+import skimage
 from scipy import signal, stats
 from skimage.feature import graycomatrix, graycoprops
 
 import radloom
+from radloom.features.families.shape import _convex_area
+from radloom.features.frames import distance_inside
 from radloom.features.tiles import maps
 from radloom.images import intensity
 from radloom.images.image import Encoding
@@ -137,3 +141,23 @@ def test_the_tiles_asinh_and_ranks():
     stack = np.random.default_rng(0).standard_cauchy((8, 30, 40)).astype(np.float32)
     np.testing.assert_allclose(maps._squash(stack[0], 0.03), np.arcsinh(stack[0] / 0.03), 1e-6, 1e-6)
     np.testing.assert_array_equal(maps._highest(list(stack), 3), np.sort(stack, axis=0)[:-4:-1])
+
+
+def ragged_masks():
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        mask = random.random(random.integers(1, 40, 2)) < random.random() ** 3
+        mask.flat[random.integers(mask.size)] = True
+        yield mask
+
+
+def test_the_convex_area_is_scikit_images():
+    for mask in ragged_masks():
+        assert _convex_area(mask) == skimage.morphology.convex_hull_image(mask).sum()
+
+
+def test_distances_are_scipys():
+    for mask in (np.pad(each, 1) for each in (*ragged_masks(), np.ones((320, 300), bool))):
+        for side in (mask, ~mask):
+            exact = scipy.ndimage.distance_transform_edt(side).astype(np.float32)
+            np.testing.assert_array_equal(distance_inside(side), exact)

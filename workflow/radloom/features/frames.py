@@ -38,6 +38,12 @@ def dilate(image: Array, width: int) -> Array:
     return cv2.dilate(image, np.ones((width, width), np.uint8))
 
 
+def distance_inside(mask: Array) -> Array:
+    """From each pixel to the nearest that is not in the mask."""
+    found = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.asarray(np.sqrt(np.rint(found * found)))  # OpenCV's last bit varies with its build
+
+
 def shrink(image: Array, side: int = SIDE) -> Array:
     factor = min(1, side / max(image.shape))
     return resize(image, tuple(max(1, round(size * factor)) for size in image.shape))

@@ -8,7 +8,7 @@ import scipy
 
 from radloom.base import Array
 from radloom.features.family import Box, View, bounding_box
-from radloom.features.frames import SIDE, blur, dilate, erode, gradient, shrink, shrink_mask
+from radloom.features.frames import SIDE, blur, dilate, distance_inside, erode, gradient, shrink, shrink_mask
 from radloom.images.shrinking import resize
 
 SCALES = {1: 0.7, 2: 1.5, 3: 3, 4: 6, 5: 12}  # Gaussian σ
@@ -88,7 +88,7 @@ def log_level(values: Array) -> Array:
 
 
 def _depth(inside: Array) -> Array:
-    return np.asarray(scipy.ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1], np.float32)
+    return distance_inside(np.pad(inside, 1))[1:-1, 1:-1].copy()
 
 
 def bright_parts(image: Array) -> tuple[Array, Array]:

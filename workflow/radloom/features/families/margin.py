@@ -7,12 +7,11 @@ in pixels below mean about the same for it as for a small one.
 import math
 
 import numpy as np
-import scipy
 import skimage
 
 from radloom.base import Array
 from radloom.features.family import Family, NoOptions, View, to_grey_levels
-from radloom.features.frames import blur, shrink, shrink_mask, slopes
+from radloom.features.frames import blur, distance_inside, shrink, shrink_mask, slopes
 
 MOST_SIDE = 320
 FLOOR = 5  # grey levels added to both sides of a ratio, for lesions that are nearly black
@@ -80,8 +79,7 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
         image = to_grey_levels(image, float(image.min()), float(image.max()))
     image, mask = shrink(image, MOST_SIDE), shrink_mask(view.mask[box], MOST_SIDE)
     framed = np.pad(mask, 1)  # so that a mask which fills the image still has a border
-    outside = scipy.ndimage.distance_transform_edt(~framed) - scipy.ndimage.distance_transform_edt(framed)
-    outside = outside[1:-1, 1:-1].astype(np.float32)
+    outside = (distance_inside(~framed) - distance_inside(framed))[1:-1, 1:-1]
     values = [
         *_contrast(image, mask, outside),
         *_sharpness(image, mask, outside),

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 import skimage
 
@@ -9,6 +10,7 @@ from radloom.base import Array
 from radloom.features.family import Family, NoOptions, View
 
 HU_FLOOR = 1e-12  # far below any real asymmetry, and above rounding error
+EDGE_MIDPOINTS = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
 
 COLUMNS = {
     "shape_area": "Area of the mask, in mm², or in working pixels if the file gives no spacing",
@@ -31,6 +33,21 @@ def _perimeter(mask: Array) -> float:
     return length
 
 
+def _convex_area(mask: Array) -> int:
+    """As scikit-image counts it, but by rows: the pixels within the hull of the midpoints of pixel edges."""
+    corners = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))).reshape(-1, 1, 2)
+    midpoints = (corners + EDGE_MIDPOINTS).reshape(-1, 2).astype(np.float32)
+    x, y = cv2.convexHull(midpoints).reshape(-1, 2).T.astype(float)
+    top, bottom = y.argmin(), y.argmax()
+    down, up = (
+        (start + np.arange((end - start) % len(y) + 1)) % len(y)
+        for start, end in ((top, bottom), (bottom, top))
+    )
+    rows = np.arange(math.ceil(y[top]), math.floor(y[bottom]) + 1)
+    left, right = np.sort([np.interp(rows, y[side], x[side]) for side in (down, up[::-1])], axis=0)
+    return int((np.floor(right + 1e-9) - np.ceil(left - 1e-9) + 1).sum())
+
+
 def compute(view: View, _: NoOptions) -> dict[str, float]:
     assert view.inside is not None
     (region,) = skimage.measure.regionprops(view.inside.astype(np.uint8))
@@ -42,7 +59,7 @@ def compute(view: View, _: NoOptions) -> dict[str, float]:
         math.sqrt(central[2, 0] + central[0, 2]) / area,
         *np.sign(region.moments_hu) * np.log2(1 + np.abs(region.moments_hu) / HU_FLOOR),
         region.eccentricity,
-        region.solidity,
+        area / _convex_area(view.inside),
     )
     return dict(zip(COLUMNS, map(float, values), strict=True))
 
