@@ -45,6 +45,7 @@ rule report:
         path("logs/jobs/report.log"),
     conda:
         CONDA
+    threads: 2
     resources:
         mem_mb=demands.table_memory,
         runtime=demands.table_minutes,

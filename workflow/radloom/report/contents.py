@@ -1,6 +1,6 @@
 """Chooses what the report shows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import yaml
@@ -9,6 +9,7 @@ from radloom.cache import npz
 from radloom.features.extractor import Extractor
 from radloom.learning.selection import MAJORITY, METADATA
 from radloom.notes import is_synthetic
+from radloom.parallel import parallel_map
 from radloom.report import examples, maps, methods, tables
 from radloom.report.figures import flow, pictures, scores, signal, stability
 from radloom.report.figures.style import Figure
@@ -67,14 +68,22 @@ def gather(study: Study, found: ScoreFindings, model: ModelFindings) -> Page:
         cohort=tables.cohort(study.samples, study.labels.classes),
         galleries=examples.galleries(study, parts, model.outliers),
         maps=maps.section(study, found.maps) if found.maps else None,
-        figures={
-            section: [Drawn.of(figure) for figure in drawn if figure] for section, drawn in figures.items()
-        },
+        figures=_draw(figures, job.threads),
         methods=_methods(study, extractor, found, run),
         references=methods.references(extractor),
         run=run,
         settings=yaml.safe_dump(run.settings, sort_keys=False, allow_unicode=True, default_flow_style=None),
     )
+
+
+def _draw(figures: Mapping[str, Iterable[Figure | None]], workers: int) -> dict[str, list[Drawn]]:
+    """By section. Forked workers are given positions, since sending a figure costs as much as drawing it."""
+    listed = [(section, figure) for section, each in figures.items() for figure in each if figure]
+    made = parallel_map(lambda at: Drawn.of(listed[at][1]), range(len(listed)), workers)
+    drawn: dict[str, list[Drawn]] = {section: [] for section in figures}
+    for (section, _), each in zip(listed, made, strict=True):
+        drawn[section].append(each)
+    return drawn
 
 
 def _title(study: Study) -> str:
