@@ -71,7 +71,7 @@ def _lessons(dataset: Dataset, fold: Fold) -> tuple[list[Lesson], Array, int]:
 def _some(lessons: list[Lesson]) -> list[Lesson]:
     """Bounds the time. They come in a stratified random order, and those with marks teach the most."""
     abnormal = sorted((each for each in lessons if each.kind), key=lambda each: not each.picture.marks)
-    normal = [each for each in lessons if each.is_normal]
+    normal = [each for each in lessons if not each.kind and not each.picture.marks]
     return abnormal[:MOST_LESSONS] + normal[:MOST_LESSONS]
 
 

@@ -17,13 +17,13 @@ class Regime(NamedTuple):
     rounds: int = 3
     background: int = 48  # tiles from each picture
     hardest: int = 6  # of those, the ones that the classifier most takes for lesions
-    normals: int = MOST_LESSONS  # pictures without lesions in a round, which are drawn anew for each
+    unmarked: int = MOST_LESSONS  # pictures of each kind in a round, which are drawn anew for each
     weight: int = 4  # of the background, against all the lesions
 
 
 MARKED = Regime(hidden=64, steps=400, background=128, hardest=12, weight=8)
 # Its own marks change from round to round, so are not worth learning for long.
-SELF_MARKED = Regime(hidden=32, steps=120, rounds=4, normals=120)
+SELF_MARKED = Regime(hidden=32, steps=120, rounds=4, unmarked=100)
 NETWORK = Regime(hidden=16, steps=120, batch=512, rate=0.002, noise=0.8, penalty=0.005)
 
 

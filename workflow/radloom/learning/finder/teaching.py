@@ -26,11 +26,7 @@ PROTOTYPES = 300
 class Lesson(NamedTuple):
     picture: Tiled
     kind: int  # of its lesions, from 1. A normal picture has 0
-    weight: float = 1  # of its background
-
-    @property
-    def is_normal(self) -> bool:
-        return not self.kind and not self.picture.marks
+    weight: float = 1  # the pictures that it stands for
 
 
 class Examples(NamedTuple):
@@ -69,13 +65,17 @@ def teach(lessons: Sequence[Lesson], kinds: int, random: np.random.Generator) ->
 
 
 def _for_a_round(lessons: Sequence[Lesson], regime: Regime, random: np.random.Generator) -> Sequence[Lesson]:
-    """Of many normal pictures, a few stand for them all. They must still outweigh the others as much."""
-    normal = [each for each in lessons if each.is_normal]
-    if len(normal) <= regime.normals:
+    """Of a kind's many unmarked pictures, a few stand for them all, and weigh as much as they would."""
+    unmarked = [each for each in lessons if not each.picture.marks]
+    sizes = Counter(each.kind for each in unmarked)
+    if max(sizes.values(), default=0) <= regime.unmarked:
         return lessons
-    drawn, weight = random.permutation(len(normal))[: regime.normals], len(normal) / regime.normals
-    others = [each for each in lessons if not each.is_normal]
-    return others + [normal[at]._replace(weight=weight) for at in drawn]
+    chosen = [each for each in lessons if each.picture.marks]
+    for kind, size in sorted(sizes.items()):
+        own = [each for each in unmarked if each.kind == kind]
+        drawn = random.permutation(size)[: regime.unmarked]
+        chosen += [own[at]._replace(weight=size / len(drawn)) for at in drawn]
+    return chosen
 
 
 def _examples(
@@ -101,7 +101,7 @@ def _examples(
         else:
             return []
         lesions, clear = [order[:OWN_MARK]], order[max(OWN_MARK, int(SUSPECT * len(order))) :]
-    found = [Examples(features[tiles], kind, 1 / len(lesions)) for tiles in lesions]
+    found = [Examples(features[tiles], kind, weight / len(lesions)) for tiles in lesions]
     if len(clear):
         chosen = random.choice(clear, regime.background)
         if odds is not None:
