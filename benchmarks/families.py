@@ -61,6 +61,7 @@ def run() -> Iterator[Row]:
     for what, measure, image in (
         ("Extracting", extract_only, large.astype(np.float32)),
         ("Scaling and extracting", radloom.extract, large),
+        ("From 16 bits, scaling and extracting", radloom.extract, large * np.uint16(257)),
     ):
         whole, cut = race(
             partial(measure, image, mask), partial(measure, image[around].copy(), mask[around].copy())

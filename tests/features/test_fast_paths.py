@@ -161,3 +161,11 @@ def test_distances_are_scipys():
         for side in (mask, ~mask):
             exact = scipy.ndimage.distance_transform_edt(side).astype(np.float32)
             np.testing.assert_array_equal(distance_inside(side), exact)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int16])
+def test_a_large_image_of_16_bits_is_scaled_like_its_floats(dtype):
+    limits = np.iinfo(dtype)
+    image = np.random.default_rng(0).integers(limits.min, limits.max, (1, 800, 700), dtype, endpoint=True)
+    ours, plain = (intensity.scale(each, Encoding(), None, "robust") for each in (image, image.astype(float)))
+    np.testing.assert_array_equal(ours, plain)

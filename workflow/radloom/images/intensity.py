@@ -17,6 +17,7 @@ TAIL = 0.001
 # Scaled values are rounded to this many steps per grey level. Otherwise float error would move
 # pixels across level boundaries, and a picture's features would depend on its file type.
 STEPS = 4096
+WORTH_A_TABLE = 500_000  # pixels of 16 bits
 AIR, BELOW_AIR = -1000, -1500  # HU. Scanners fill the corners with values such as -2000 and -3024
 
 
@@ -90,10 +91,11 @@ def _stretch(values: Array, black: float, white: float) -> Array:
         return values.astype(np.float32)
     scaled = np.empty(len(values), np.float32)
     pairs = zip(chunks(values), chunks(scaled), strict=True)
-    if values.dtype == np.uint8:
-        table = _stretch(np.arange(256), black, white)
+    if values.dtype == np.uint8 or (values.dtype in (np.uint16, np.int16) and len(values) > WORTH_A_TABLE):
+        codes = np.arange(256**values.itemsize).astype(f"u{values.itemsize}")
+        table = _stretch(codes.view(values.dtype).astype(int), black, white)
         for chunk, out in pairs:
-            cv2.LUT(chunk[None], table, out[None])
+            cv2.LUT(chunk.view(codes.dtype)[None], table, out[None])
         return scaled
     for chunk, out in pairs:
         steps = chunk.astype(np.float64)
