@@ -22,7 +22,7 @@ ADDRESS = "RADLOOM_WARM"  # the variable that names the socket
 # What a step imports only once it has work to do.
 LATE_IMPORTS = {"evaluate": ["radloom.learning.fitting", "radloom.learning.forest", "sklearn.svm", "pandas"]}
 # What later steps need, to import while this one leaves a core idle.
-AHEAD = {"summarise": ["radloom.steps.model", "radloom.steps.report"]}
+AHEAD = {"summarise": ["radloom.steps.model", "radloom.learning.light_skops", "radloom.steps.report"]}
 KILLED = 128 + signal.SIGKILL
 
 
