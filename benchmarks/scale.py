@@ -26,7 +26,7 @@ def hashing(files: int, size: int) -> Row:
         Path(path).write_bytes(os.urandom(size))
     one, every = race(
         lambda: list(map(file_sha256, paths)),
-        lambda: HashCache(folder / "absent.json", str, bool).look_up(paths),
+        lambda: HashCache(folder / "absent.json", list, bool).look_up(paths),
     )
     shutil.rmtree(folder)
     what = f"Hashing {files:,} files of {size // 1000:,} kB, on {available_cores()} cores against one"

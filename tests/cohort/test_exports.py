@@ -1,5 +1,6 @@
 """The series of a PACS export are paired with their outlines, and with the rows of a sheet."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -81,7 +82,7 @@ def test_a_rerun_opens_no_file(monkeypatch, tmp_path):
     def run():
         cache = HashCache(
             tmp_path / "hashes.json",
-            lambda path: opened.append(path) or identifiers.header_tag(path),
+            lambda paths: opened.extend(paths) or identifiers.header_tags(paths),
             identifiers.is_current,
         )
         cohort = discover(Path("in"), settings, True, None, cache)
@@ -222,3 +223,13 @@ def test_a_mask_cell_may_name_a_folder_of_dicom_slices():
     Series(MASK - 1024, name="Mask").write("mask")
     (case,) = found(sheet("sheet.csv", "image,mask", [("ct", "mask")]), labelled=False).cases
     assert case.scans[0].all_files == [f"{folder}/IM00{at}" for folder in ("ct", "mask") for at in range(5)]
+
+
+def test_headers_read_on_several_cores_share_one_key_even_if_it_cannot_be_stored(monkeypatch):
+    pacs_export(flat=True)
+    paths = ["labels.csv", *map(str, sorted(Path("in/DICOM").iterdir()))]
+    monkeypatch.setenv("RADLOOM_KEY_FILE", os.path.abspath("labels.csv/key"))
+    monkeypatch.setattr(identifiers, "HEADERS_PER_WORKER", 5)
+    monkeypatch.setattr(identifiers, "available_cores", lambda: 2)
+    together = list(identifiers.header_tags(paths))
+    assert together == list(map(identifiers.header_tag, paths)) and len(set(together)) > 20

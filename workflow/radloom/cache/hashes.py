@@ -31,8 +31,10 @@ class FileFacts(NamedTuple):
 
 
 class HashCache:
-    def __init__(self, path: Path, tag: Callable[[str], str], holds: Callable[[str], bool]) -> None:
-        """`tag` is asked only of new or changed files. `holds` says if a remembered tag is still good."""
+    def __init__(
+        self, path: Path, tag: Callable[[list[str]], Iterable[str]], holds: Callable[[str], bool]
+    ) -> None:
+        """`tag` is given only the new or changed files. `holds` says if a remembered tag is still good."""
         self._path = path
         try:
             self._known = {name: FileFacts(*facts) for name, facts in json.loads(path.read_bytes()).items()}
@@ -43,9 +45,16 @@ class HashCache:
 
     def tags(self, paths: Iterable[str]) -> dict[str, str]:
         """Of those of the paths that are files."""
+        asked = dict.fromkeys(paths)
         with _naming_the_file():
-            found = ((path, self.seen.get(path) or self._see(path, self._tag)) for path in paths)
-            return {path: facts.tag for path, facts in found if facts}
+            unseen = (path for path in asked if path not in self.seen)
+            new = [
+                path for path in unseen if (facts := self._see(path)) and facts is not self._known.get(path)
+            ]
+            untagged = [self.seen.pop(path) for path in new]  # so that none is saved without its tag
+            for path, facts, tag in zip(new, untagged, self._tag(new), strict=True):
+                self.seen[path] = facts._replace(tag=tag)
+        return {path: self.seen[path].tag for path in asked if path in self.seen}
 
     def knows(self, path: str) -> bool:
         """Whether it had a tag, and is unchanged."""
@@ -55,13 +64,13 @@ class HashCache:
     def look_up(self, paths: Iterable[str]) -> dict[str, FileFacts]:
         """Facts about those of the files that exist, with their hashes."""
         with _naming_the_file():
-            found = {path: facts for path in paths if (facts := self.seen.get(path) or self._see(path, None))}
+            found = {path: facts for path in paths if (facts := self.seen.get(path) or self._see(path))}
             unread = {path: facts.size for path, facts in found.items() if not facts.sha256}
             for path, content in _hash_all(unread).items():
                 self.seen[path] = found[path] = found[path]._replace(sha256=content)
         return found
 
-    def _see(self, path: str, tag: Callable[[str], str] | None) -> FileFacts | None:
+    def _see(self, path: str) -> FileFacts | None:
         try:
             status = os.stat(path)
         except FileNotFoundError, NotADirectoryError:
@@ -71,7 +80,7 @@ class HashCache:
             if not stat.S_ISREG(status.st_mode):
                 return None
             settled = status.st_ctime_ns < time.time_ns() - SETTLED_NS
-            facts = FileFacts(state if settled else "", status.st_size, "", tag(path) if tag else "")
+            facts = FileFacts(state if settled else "", status.st_size, "", "")
         self.seen[path] = facts
         return facts
 

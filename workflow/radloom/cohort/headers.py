@@ -6,7 +6,7 @@ from typing import Protocol
 
 from radloom.cohort.case import Cohort
 from radloom.cohort.files import NOT_DICOM
-from radloom.cohort.identifiers import header_tag, summary_in
+from radloom.cohort.identifiers import header_tags, summary_in
 from radloom.images.series import Summary
 
 
@@ -24,9 +24,8 @@ class FreshTags:
 
     def tags(self, paths: Iterable[str]) -> dict[str, str]:
         asked = list(paths)
-        self._read |= {
-            path: header_tag(path) for path in asked if path not in self._read and os.path.isfile(path)
-        }
+        new = [path for path in dict.fromkeys(asked) if path not in self._read and os.path.isfile(path)]
+        self._read |= zip(new, header_tags(new), strict=True)
         return {path: self._read[path] for path in asked if path in self._read}
 
     def knows(self, path: str) -> bool:

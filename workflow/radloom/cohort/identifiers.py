@@ -9,6 +9,8 @@ import json
 import os
 import re
 import secrets
+import sys
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +19,10 @@ from radloom.digests import digest
 from radloom.images.image import Identity
 from radloom.images.readers import HEAD, is_plainly_dicom, kind_of
 from radloom.images.series import About, Summary
+from radloom.parallel import available_cores, parallel_map
 from radloom.wording import canonical
 
+HEADERS_PER_WORKER = 300  # fewer would not repay starting a process
 KEY_FILE = "RADLOOM_KEY_FILE"  # the variable that names another place for the key
 ANONYMOUS = re.compile(
     r"anon(ymous|ymi[sz]ed)?|de-?identified|redacted|unknown|none|null|n/?a|patient|removed|0+|[x*-]+", re.I
@@ -68,6 +72,17 @@ def header_tag(path: str) -> str:
     if about.kind == "scan" and not (about.identity.series or about.grid or about.no_suv):
         return f"{who},{study}{EDITION}"
     return f"{who},{study}{EDITION}{summary.height}|{json.dumps(about, separators=(',', ':'))}"
+
+
+def header_tags(paths: Sequence[str]) -> Iterator[str]:
+    """Each one's `header_tag`. From the first DICOM file on, many are spread over the cores."""
+    for at, path in enumerate(paths, 1):
+        yield (tag := header_tag(path))
+        if tag and len(paths) - at > HEADERS_PER_WORKER and sys.platform == "linux":
+            _own_key()  # forked workers inherit it. Without a home, each would make up its own
+            workers = min(available_cores(), 1 + len(paths) // HEADERS_PER_WORKER)
+            yield from parallel_map(header_tag, paths[at:], workers)
+            return
 
 
 def summary_in(tag: str) -> Summary | None:

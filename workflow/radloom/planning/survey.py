@@ -15,7 +15,7 @@ from radloom.cache.shards import AddressedCases, dump_cohort
 from radloom.cohort import demo
 from radloom.cohort.discover import discover
 from radloom.cohort.groups import patients_are_certain
-from radloom.cohort.identifiers import header_tag, is_current
+from radloom.cohort.identifiers import header_tags, is_current
 from radloom.cohort.parts import are_named
 from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
@@ -50,7 +50,7 @@ def survey(settings: Settings, results: Results, scratch: Path, conda: Path | No
     command = os.environ.get(COMMAND) or shlex.join(["snakemake", *sys.argv[1:]])
     engine = {name: metadata.version(name) for name in ("radloom", "snakemake")}
     plan = Plan(settings.with_absolute_paths().model_dump_json(), command, engine)
-    found = Survey(plan, HashCache(results.state / "hashes.json", header_tag, is_current))
+    found = Survey(plan, HashCache(results.state / "hashes.json", header_tags, is_current))
     if settings.mode != "evaluate":
         _survey_images(found, settings, results, scratch, conda)
     elif settings.stability.wanted:
