@@ -157,7 +157,7 @@ output: results
 #stability:
 #  # Measure each feature under four small changes of each mask, and give its ICC
 #  measure: false
-#  # Also keep the features with a lower ICC from every classifier
+#  # Also hide the features whose ICC is below this from every classifier
 #  min_icc: null
 #  # The overlap of each changed mask with the given one
 #  dice: 0.9

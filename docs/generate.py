@@ -32,7 +32,7 @@ value is YAML, so put quotes around the whole argument if it has brackets or spa
 radloom features demo --out small --set preprocess.size=64 --set 'features.families=[hist, glcm]'
 ```
 
-For more, write a file and give it with `--config FILE`. Each dot in a key is a level of the file:
+For more, write a file and give it with `--config FILE`. A key may keep its dots, or be written as levels:
 
 ```yaml
 preprocess:

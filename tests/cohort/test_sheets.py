@@ -343,3 +343,22 @@ def test_a_truncated_archive_says_so(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(TABLE.encode())[:-9])
     with pytest.raises(RadloomError, match="damaged or truncated archive"):
         read_table(tmp_path / "t.csv.gz", load({}), True)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "settings", "message"),
+    [
+        ("pathology,age", lambda n: f"{n % 2},50", {}, "one of the columns pathology.* --label"),
+        ("label", lambda n: f"P{n}", {}, "^Each of the 12 classes has one patient.*labels=SHEET[^\n]*$"),
+        ("label", lambda n: n % 2, {"classes": ["0", "2"]}, "leaves only '0'"),
+    ],
+)
+def test_a_mistake_about_the_labels_gets_its_own_remedy(header, cells, settings, message, tmp_path):
+    with pytest.raises(RadloomError, match=message):
+        discover(twelve(tmp_path, header, cells), load(settings), True)
+
+
+def test_a_tables_gaps_may_be_spelt_as_a_covariates_are(tmp_path):
+    gaps = ["Unknown", "missing", "#VALUE!", "<NA>"]
+    sheet = twelve(tmp_path, "label,x", lambda n: f"{n % 2},{gaps[n] if n < 4 else n**2 / 7}")
+    assert np.isnan(read_table(sheet, load({}), True)[1]["x"]).sum() == 4

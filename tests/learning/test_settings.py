@@ -3,7 +3,7 @@ import pytest
 from radloom import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.learning.feature_sets import configurations
-from radloom.settings import load, read_assignment, read_file
+from radloom.settings import load, read_assignment, read_file, without_strangers
 
 
 def settings(*assignments):
@@ -94,3 +94,19 @@ def test_yaml_that_no_setting_could_be_is_refused(value, cause, tmp_path):
 def test_a_key_of_endless_parts_is_refused():
     with pytest.raises(RadloomError, match="nested over 20 levels"):
         read_assignment("classes" + ".a" * 5000 + "=1")
+
+
+def test_a_file_may_name_settings_with_dots():
+    dotted = {"evaluation.folds": 3, "evaluation": {"repeats": 1}, "features.glcm.levels": 8}
+    assert load(dotted) == settings("evaluation.folds=3", "evaluation.repeats=1", "features.glcm.levels=8")
+    assert without_strangers(dotted | {"input.folder": "theirs"}) == dotted
+    with pytest.raises(RadloomError, match=r"^Unknown setting `evaluation\.fold`\. Did you mean"):
+        load({"evaluation.fold": 3})
+
+
+def test_a_wrong_list_is_explained_once():
+    with pytest.raises(RadloomError, match=r"in brackets, such as \[normal,malignant\]"):
+        settings("classes=normal,malignant")
+    with pytest.raises(RadloomError) as refusal:
+        settings("evaluation.classifiers=[svm, random_forest]")
+    assert str(refusal.value).count("naive_bayes") == 1

@@ -123,3 +123,11 @@ def test_two_cores_without_fork_from_a_script_without_a_main_guard(finished):
 def test_a_killed_worker_gives_a_message():
     with pytest.raises(RadloomError, match="A worker was killed"):
         list(parallel_map(lambda _: os.kill(os.getpid(), signal.SIGKILL), range(4), 2))
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [("evaluation.scheme=site", "Give a `site` column"), ("preprocess.resegment=[0, 9]", "Give masks")],
+)
+def test_a_dry_run_finds_a_setting_that_the_cohort_cannot_meet(setting, message, finished):
+    assert message in quick("run", finished, "--dry-run", "--set", setting, fails=True)

@@ -40,7 +40,7 @@ class StabilitySettings(Section):
         False, description="Measure each feature under four small changes of each mask, and give its ICC"
     )
     min_icc: float | None = Field(
-        None, ge=0, le=1, description="Also keep the features with a lower ICC from every classifier"
+        None, ge=0, le=1, description="Also hide the features whose ICC is below this from every classifier"
     )
     dice: float = Field(0.9, ge=0.5, lt=1, description="The overlap of each changed mask with the given one")
     seed: int = Field(0, ge=0, description="Of the random changes")
@@ -170,7 +170,8 @@ def without_strangers(config: Layer) -> Layer:
         key: value
         for key, value in config.items()
         # Many workflows have a `model` of their own.
-        if key != "model" and difflib.get_close_matches(key, Settings.model_fields, cutoff=0.8)
+        if key != "model"
+        and difflib.get_close_matches(_undotted(Settings, key, value)[0], Settings.model_fields, cutoff=0.8)
     }
 
 
@@ -209,11 +210,17 @@ def section_of(parent: type[Section], key: str) -> type[Section] | None:
     return annotation if isinstance(annotation, type) and issubclass(annotation, Section) else None
 
 
+def _undotted(model: type[Section], key: str, value: object) -> tuple[str, object]:
+    """A file may name a setting as the manual does, such as `evaluation.folds: 10`."""
+    section, dot, rest = str(key).partition(".")
+    return (section, {rest: value}) if dot and section_of(model, section) else (key, value)
+
+
 def _merge(model: type[Section], layers: Iterable[Layer]) -> dict[str, Any]:
     """Sections merge key by key. Lists and free mappings, such as `classes`, replace."""
     merged: dict[str, Any] = {}
     for layer in layers:
-        for key, value in layer.items():
+        for key, value in (_undotted(model, *pair) for pair in layer.items()):
             section = section_of(model, key)
             if section and isinstance(value, Mapping) and isinstance(merged.get(key, {}), Mapping):
                 merged[key] = _merge(section, [merged.get(key, {}), value])
@@ -248,6 +255,11 @@ def _explain(error: ValidationError, model: type[Settings]) -> str:
             reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
             if isinstance(problem["input"], bool) and problem["type"] == "string_type":
                 reason += "; put yes and no in quotes"
+            if problem["type"] == "list_type" and isinstance(problem["input"], str):
+                reason = f"should be a list in brackets, such as [{problem['input']}]"
             shown = "" if isinstance(problem["input"], dict) else f" is {problem['input']!r}"
-            lines[key] = f"{lines[key]}, or {reason}" if key in lines else f"Setting `{key}`{shown}: {reason}"
+            if key not in lines:
+                lines[key] = f"Setting `{key}`{shown}: {reason}"
+            elif reason not in lines[key]:
+                lines[key] += f", or {reason}"
     return "\n".join(lines.values())

@@ -56,7 +56,8 @@ class Measurer:
         finder = self._saved.model.finder
         if maps and not finder:
             raise RadloomError(
-                "This model has no finder, and so no maps. Those need a study of whole 2D images."
+                "This model has no finder, and so no maps. Those need a study of whole 2D images, "
+                "with `finder` among its evaluation.classifiers."
             )
         if not self.about.from_images:
             cohort, features = read_rows(images, settings, columns)

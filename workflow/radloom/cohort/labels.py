@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from radloom.cohort.case import Cohort
+from radloom.cohort.case import Case, Cohort
 from radloom.cohort.numbers import GAPS
 from radloom.cohort.settings import CohortSettings
 from radloom.wording import SPELT_NUMBER, canonical, count, normalise, some
@@ -115,22 +115,24 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
         patients[case.label].add(case.ties.group or case.ties.patient or case.image_id)
     if patients.pop("", None):
         bare = [case.image_id for case in cases if not case.label]
-        remedy = (
-            "Label them, or leave them out with --set on_missing_label=skip."
-            if patients
-            else "Give a folder per class, a label column, or --set labels=SHEET. "
-            "`radloom features` needs no labels."
-        )
+        remedy = _how_to_label(cases, some_are=bool(patients))
         cohort.problems.append(f"No label for {count(len(bare), 'image')}: {some(bare, 5)}. {remedy}")
     cohort.classes = classes = sorted(patients)
     sizes = Counter(case.label for case in cases)
     if classes:
         cohort.note("classes", f"Classes: {some(f'{name} ({sizes[name]:,})' for name in classes)}.")
-    if len(classes) == 1:
+    if len(classes) == 1 and settings.classes:
+        cohort.problems.append(f"`classes` leaves only {classes[0]!r}; a study needs two or more.")
+    elif len(classes) == 1:
         cohort.problems.append(
             f"Every image is of the class {classes[0]!r}; a study needs two or more. "
             "If that is a folder of class folders, give it as the input. "
             "If the labels are in another column, name it with --label."
+        )
+    elif len(classes) > 2 and all(len(each) == 1 for each in patients.values()) and not settings.labels:
+        cohort.problems.append(
+            f"Each of the {len(classes):,} classes has one patient: {some(classes, 3)}. If these are "
+            "patients, give their labels with --set labels=SHEET, or name the label column with --label."
         )
     elif len(classes) > MOST_CLASSES:
         cohort.problems.append(
@@ -150,6 +152,16 @@ def check_classes(cohort: Cohort, settings: CohortSettings) -> None:
         cohort.problems.append(
             f"`positive` needs two classes, but there are {some(classes)}. Set `classes` too."
         )
+
+
+def _how_to_label(cases: list[Case], some_are: bool) -> str:
+    if some_are:
+        return "Label them, or leave them out with --set on_missing_label=skip."
+    if others := list(dict.fromkeys(header for case in cases for header in case.covariates)):
+        return f"If the labels are in one of the columns {some(others, 20)}, name it with --label."
+    return (
+        "Give a folder per class, a label column, or --set labels=SHEET. `radloom features` needs no labels."
+    )
 
 
 def _put_positive_last(cohort: Cohort, positive: str | None) -> None:

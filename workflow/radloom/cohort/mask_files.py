@@ -26,7 +26,7 @@ IMAGE_ENDINGS = ("_image", "_img", "-image", "-img")
 WORD_END = re.compile(r"[-_. ]|(?<=\d)(?=[A-Za-z])")
 SAMPLE = 3  # files that are read of each kind of name
 MOST_LABELS = 32
-HOW_TO_GIVE_MASKS = "Name the mask of x.png x_mask.png, or give a sheet with a `mask` column."
+HOW_TO_GIVE_MASKS = "Give a sheet with a `mask` column, or put x_mask.png beside each image x.png."
 
 type Masks = dict[str, list[str]]  # by their image's stem
 type Judge = Callable[[str, bool], bool | None]  # `_holds_a_mask`, within one folder

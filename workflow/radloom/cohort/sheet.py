@@ -69,7 +69,8 @@ def open_sheet(path: Path, settings: CohortSettings, landmarks: Sequence[str], l
     raise RadloomError(
         f"{path} has no `{getattr(settings.columns, landmarks[0]) or landmarks[0]}` column; "
         f"its first row holds {some(cell[:40] for cell in first)}. "
-        f"Add a header, or name the column with --set columns.{landmarks[0]}=NAME."
+        f"Name the column with --set columns.{landmarks[0]}=NAME, or add a header if there is none. "
+        "For a sheet of patients, give the images' folder as the input, and --set labels=SHEET."
     )
 
 

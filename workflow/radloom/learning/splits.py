@@ -19,6 +19,7 @@ INNER_FOLDS = 3
 INNER_FOLDS_OF_HOLDOUT = 5  # with one test part, a single blend decides the headline
 ONE_REPEAT_ABOVE = 5000
 ATTEMPTS = 100
+HOW_TO_GIVE_SITES = "Give a `site` column, or --set columns.site=NAME."
 
 
 class Part(NamedTuple):
@@ -63,18 +64,26 @@ def apart_from(test: Array, groups: Array) -> Array:
     return ~np.isin(groups, groups[test])
 
 
+def check_cohort(classes: list[str], sites: set[str], settings: EvaluationSettings) -> None:
+    """What the settings need of a cohort, as far as it is known before any image is measured."""
+    if settings.operating_point and len(classes) > 2:
+        raise RadloomError(
+            f"evaluation.operating_point needs two classes, but there are {len(classes)}. "
+            "Keep or merge two with `classes`."
+        )
+    if settings.harmonise and len(sites - {""}) < 2:
+        raise RadloomError(f"evaluation.harmonise needs two or more sites. {HOW_TO_GIVE_SITES}")
+    if settings.scheme == "site" and (len(sites) < 2 or "" in sites):
+        raise RadloomError(
+            "evaluation.scheme is `site`, which needs a site for every image, and two or more sites. "
+            f"{HOW_TO_GIVE_SITES}"
+        )
+
+
 def design(labels: Labels, parts: Array, sites: Array, settings: EvaluationSettings) -> Design:
     if absent := [name for at, name in enumerate(labels.classes) if at not in labels.y]:
         raise RadloomError(f"No usable image is left in the class {some(absent)}.")
-    if settings.operating_point and len(labels.classes) > 2:
-        raise RadloomError(
-            f"evaluation.operating_point needs two classes, but there are {len(labels.classes)}. "
-            "Keep or merge two with `classes`."
-        )
-    if settings.harmonise and len(set(sites) - {""}) < 2:
-        raise RadloomError(
-            "evaluation.harmonise needs two or more sites. Give a `site` column, or --set columns.site=NAME."
-        )
+    check_cohort(labels.classes, set(sites), settings)
     own_folds = len({part for part in parts if part.startswith("fold_")}) > 1
     given = settings.scheme == "auto" and (own_folds or (parts == "test").any())
     if settings.train_counts and (given or settings.scheme == "site"):
@@ -217,10 +226,6 @@ def _by_users_folds(labels: Labels, folds: Array) -> Design:
 
 def _by_site(labels: Labels, sites: Array) -> Design:
     names, assigned = np.unique(sites, return_inverse=True)
-    if len(names) < 2 or "" in names:
-        raise RadloomError(
-            "evaluation.scheme is `site`, which needs a site for every image, and two or more sites."
-        )
     order = ", ".join(f"{number}: {name}" for number, name in enumerate(names, 1))
     notes = [f"Folds are sites. {order}."]
     if plain := [name for at, name in enumerate(names) if not np.ptp(labels.y[assigned == at])]:

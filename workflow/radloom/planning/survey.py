@@ -21,6 +21,7 @@ from radloom.digests import file_sha256, sha256
 from radloom.errors import RadloomError
 from radloom.features.extractor import Extractor
 from radloom.learning.feature_sets import configurations
+from radloom.learning.splits import check_cohort
 from radloom.network.weights import find_weights
 from radloom.planning.job_keys import job_keys
 from radloom.planning.shards import Shard, bucket
@@ -90,6 +91,11 @@ def _survey_images(
                 "`stability` changes the masks, but these images are measured without any. "
                 "Give masks, or drop those settings."
             )
+    if not cohort.masked and (settings.preprocess.resegment or settings.preprocess.outlier_sigma):
+        raise RadloomError(
+            "preprocess.resegment and preprocess.outlier_sigma choose values inside a mask, but these "
+            "images have none. Give masks, or set a window with preprocess.intensity instead."
+        )
     paths_of = {name: cohort.path_of(name) for scan in cohort.scans() for name in scan.all_files}
     mark_masks = [name for case in cohort.cases for name in case.mark_masks]
     paths_of |= {name: cohort.path_of(name) for name in mark_masks}
@@ -113,6 +119,8 @@ def _survey_images(
     if labelled:
         columns = [part.column(name) for part in plan.parts for name in extractor.columns]
         configurations(settings.evaluation, columns, plan.finds)  # a wrong pattern fails now
+        sites = {case.site for case in cohort.cases if not case.teaches}
+        check_cohort(cohort.classes, sites, settings.evaluation)
 
     sketched = settings.copies == "similar" and not patients_are_certain(cohort.cases)
     recipe = Recipe(settings, extractor, cohort.masked, conda, sketched, plan.network_sha256)
