@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.interfaces import write_series
 from benchmarks.measuring import FIVE, Row, command, race, scratch, write_phantoms
 from radloom.cache.hashes import HashCache
+from radloom.cohort.identifiers import header_tag, header_tags
 from radloom.digests import file_sha256
 from radloom.parallel import available_cores
 
@@ -33,9 +35,21 @@ def hashing(files: int, size: int) -> Row:
     return Row(what, f"{one / every:.1f}× ({every:.2f} against {one:.2f} s)")
 
 
+def headers(series: int) -> Row:
+    folder = scratch()
+    for number in range(series):
+        write_series(folder, number)
+    paths = list(map(str, folder.glob("*/*.dcm")))
+    one, every = race(lambda: list(map(header_tag, paths)), lambda: list(header_tags(paths)), rounds=3)
+    shutil.rmtree(folder)
+    what = f"Reading {len(paths):,} DICOM headers, on {available_cores()} cores against one"
+    return Row(what, f"{one / every:.1f}× ({every:.2f} against {one:.2f} s)")
+
+
 def run() -> Iterator[Row]:
     yield hashing(5000, 100_000)
     yield hashing(250, 2_000_000)
+    yield headers(100)
     folder, held, each = scratch(), 0, {}
     (folder / "Snakefile").write_text("rule all:\n    input: []\n")
     bare = partial(command, "snakemake", "--cores", 2, cwd=folder)

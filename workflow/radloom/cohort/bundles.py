@@ -29,6 +29,7 @@ def open_folders(
     """
     folders = _Folders(cohort, tags, output)
     scans = [scan for scan in cohort.scans() if any(folders.is_closed(scan, name) for name in scan.names)]
+    folders.read_together(scan.files[0] for scan in scans if folders.is_closed(scan, scan.files[0]))
     around: dict[str, Summary] = {}
     if scans and settings.masks == "auto" and not cohort.masked:
         for folder in _outermost(_above(scan.files[0], nearby) for scan in scans):
@@ -61,7 +62,12 @@ def open_folders(
 class _Folders:
     def __init__(self, cohort: Cohort, tags: Tags, output: Path | None) -> None:
         self._cohort, self._tags, self._output = cohort, tags, output
-        self.held = cache(self._held)
+        self.held, self._files = cache(self._held), cache(self._list)
+
+    def read_together(self, folders: Iterable[str]) -> None:
+        """One series has too few headers to fill the cores."""
+        names = (name for folder in folders for name in self._files(folder))
+        self._tags.tags(self._cohort.path_of(name) for name in names if not files.NOT_DICOM.search(name))
 
     def is_closed(self, scan: Scan, name: str) -> bool:
         """Whether it is a folder whose files are not listed yet."""
@@ -86,11 +92,13 @@ class _Folders:
 
     def _held(self, name: str) -> dict[str, Summary]:
         """The DICOM files under a folder, or a file itself."""
-        names = [name]
-        if self._is_folder(name):
-            found, _ = files.walk(Path(self._cohort.path_of(name)), self._output, self._tags.knows)
-            names = [posixpath.normpath(posixpath.join(name, file)) for file in found]
-        return summaries(self._cohort, names, self._tags)
+        return summaries(self._cohort, self._files(name), self._tags)
+
+    def _list(self, name: str) -> list[str]:
+        if not self._is_folder(name):
+            return [name]
+        found, _ = files.walk(Path(self._cohort.path_of(name)), self._output, self._tags.knows)
+        return [posixpath.normpath(posixpath.join(name, file)) for file in found]
 
 
 def _above(folder: str, levels: int) -> str:
